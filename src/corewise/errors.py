@@ -1,0 +1,16 @@
+"""The errors that are the user's to fix. The command line prints them without a traceback."""
+
+
+class InputError(Exception):
+    """Bad input. The message names the file, the place and the cause."""
+
+
+class ComponentError(InputError):
+    """A mistake in a component's source."""
+
+    def __init__(self, filename: str, line: int, cause: str) -> None:
+        super().__init__(filename, line, cause)
+        self.filename, self.line, self.cause = filename, line, cause
+
+    def __str__(self) -> str:
+        return f"{self.filename}:{self.line}: {self.cause}"

@@ -1,0 +1,35 @@
+"""Outputs are written whole or not at all."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from corewise.errors import InputError
+
+
+def check_destination(path: Path) -> None:
+    """Refuse an output path before the work that would fill it."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: not a regular file")
+
+
+@contextmanager
+def written_whole(path: Path, private: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block ends without an error."""
+    check_destination(path)
+    target = path.resolve()
+    draft = target.with_name(f".corewise-{secrets.token_hex(8)}.part")
+    try:
+        draft.touch(0o600 if private else 0o666, exist_ok=False)
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,0 +1,21 @@
+"""Typed Python classes that run at the speed of C. docs/architecture.md explains how."""
+
+from corewise.jit.arrays import Array, Bytes, Floats, Int32s, Int64s, Ints, Ring
+from corewise.jit.components import compiled, component, storage_bits
+from corewise.jit.declarations import inline, interface, out_of_line
+
+__all__ = [
+    "Array",
+    "Bytes",
+    "Floats",
+    "Int32s",
+    "Int64s",
+    "Ints",
+    "Ring",
+    "compiled",
+    "component",
+    "inline",
+    "interface",
+    "out_of_line",
+    "storage_bits",
+]

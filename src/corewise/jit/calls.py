@@ -1,0 +1,111 @@
+"""Calls between Python and compiled code, in Numba's convention: status f(result*, error**, self, ...)."""
+
+import ctypes
+import inspect
+import pickle
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+from corewise.errors import ComponentError
+from corewise.jit import cache as code_cache
+from corewise.jit.declarations import is_array, is_component, methods_of, mistake_in, signature_of
+
+COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+_PYTHON_RAISED, _COMPILED_RAISED = -1, 1
+_plain_objects: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_raised = threading.local()
+
+
+class _Error(ctypes.Structure):
+    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
+
+
+def _prototype(parameters: list[Any]) -> Any:
+    passed = (_C_TYPES.get(kind, ctypes.c_void_p) for kind in parameters)
+    return ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, *passed)
+
+
+def caller(method: Any) -> Callable[..., Any]:
+    """A Python function that calls the compiled form of a bound method."""
+    owner, signature = method.__self__, inspect.signature(method)
+    parameters, returned = signature_of(method.__func__, bound=True)
+    if returned not in (*_C_TYPES, type(None)):
+        raise mistake_in(method.__func__, "a method called from Python returns a number or nothing")
+    (address,) = code_cache.addresses(type(owner), (method.__name__,))
+    function = _prototype(parameters)(address)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        passed = [_passed(value, kind) for value, kind in zip(bound.args, parameters, strict=True)]
+        result, error = _C_TYPES.get(returned, ctypes.c_int64)(), ctypes.POINTER(_Error)()
+        status = function(ctypes.byref(result), ctypes.byref(error), owner._address, *passed)
+        if status == _PYTHON_RAISED:
+            raise vars(_raised).pop("error")
+        if status == _COMPILED_RAISED:
+            raise _described(error.contents)
+        return result.value if returned in _C_TYPES else None
+
+    return call
+
+
+def _passed(value: Any, kind: type) -> Any:
+    if kind in _C_TYPES:
+        return value
+    if type(value) is not kind:
+        raise TypeError(f"expected {kind.__name__}, not {type(value).__name__}")
+    return (ctypes.c_int64 * 4)(*value.slots()) if is_array(kind) else value._address
+
+
+def _described(error: _Error) -> ComponentError:
+    kind, arguments, (_, filename, line) = pickle.loads(ctypes.string_at(error.pickled, error.size))
+    return ComponentError(filename, line, ": ".join([kind.__name__, *map(str, arguments)]))
+
+
+def interface_slots(value: Any, interface: type) -> tuple[int, int]:
+    """How compiled code holds an object behind an interface. One that is no component runs in Python."""
+    table = ctypes.addressof(_method_table(type(value), interface))
+    if is_component(type(value)):
+        return value._address, table
+    _plain_objects[id(value)] = value
+    return id(value), table
+
+
+@cache
+def _method_table(cls: type, interface: type) -> Any:
+    declared = methods_of(interface)
+    if not is_component(cls):
+        callbacks = [_callback(method) for method in declared.values()]
+        table: Any = (ctypes.c_void_p * len(declared))(*(ctypes.cast(c, ctypes.c_void_p) for c in callbacks))
+        table.callbacks = callbacks
+        return table
+    for name, method in declared.items():
+        if signature_of(methods_of(cls)[name], bound=True) != signature_of(method, bound=True):
+            wanted = str(inspect.signature(method))
+            raise mistake_in(methods_of(cls)[name], f"{name} must be declared as {name}{wanted}")
+    return (ctypes.c_void_p * len(declared))(*code_cache.addresses(cls, tuple(declared)))
+
+
+def _callback(method: Any) -> Any:
+    parameters, returned = signature_of(method, bound=True)
+
+    def call(result: int, _: int, identity: int, *passed: Any) -> int:
+        try:
+            arguments = [
+                value if kind in _C_TYPES else COMPONENTS_BY_ADDRESS[value]
+                for value, kind in zip(passed, parameters, strict=True)
+            ]
+            value = getattr(_plain_objects[identity], method.__name__)(*arguments)
+            if returned in _C_TYPES:
+                _C_TYPES[returned].from_address(result).value = value
+        except BaseException as error:
+            _raised.error = error
+            return _PYTHON_RAISED
+        return 0
+
+    return _prototype(parameters)(call)

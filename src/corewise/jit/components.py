@@ -1,0 +1,131 @@
+"""`@component`: fields live in a block of 8-byte slots that Python and compiled code share."""
+
+import ctypes
+import functools
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from corewise.jit import calls
+from corewise.jit.declarations import (
+    SCALARS,
+    Class,
+    Field,
+    is_array,
+    is_component,
+    is_interface,
+    lay_out,
+    layout_of,
+    slots_of,
+)
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+
+
+def component(cls: Class) -> Class:
+    """Lay out the annotated fields of a class, so that its methods can be compiled."""
+    layout = lay_out(cls)
+    size = sum(slots_of(field.kind) for field in layout.values())
+    initialise = cls.__init__  # type: ignore[misc]
+
+    def allocate(kind: type, *args: object, **kwargs: object) -> object:
+        if not is_component(kind):
+            raise TypeError(f"{kind.__name__} extends a component, so it needs @component too")
+        self: Any = object.__new__(kind)
+        block = (ctypes.c_int64 * (size + 1))()
+        self._ints = memoryview(block).cast("B").cast("q")
+        self._floats = memoryview(block).cast("B").cast("d")
+        self._address, self._held = ctypes.addressof(block), {}
+        calls.COMPONENTS_BY_ADDRESS[self._address] = self
+        return self
+
+    @functools.wraps(initialise)
+    def initialise_fully(self: Any, *args: object, **kwargs: object) -> None:
+        initialise(self, *args, **kwargs)
+        # Compiled code would follow an unassigned field as a null pointer.
+        for name, field in layout.items():
+            if field.kind not in SCALARS and name not in self._held:
+                raise TypeError(f"{cls.__name__}.__init__ never assigns the field {name!r}")
+
+    members = {name: _property(name, field) for name, field in layout.items()}
+    if defaults := [name for name in layout if name in vars(cls)]:
+        raise TypeError(f"{cls.__name__}.{defaults[0]} must get its value in __init__")
+    for name, member in {
+        **members,
+        "_layout": layout,
+        "__new__": allocate,
+        "__init__": initialise_fully,
+        "__getstate__": _state,
+        "__setstate__": _restore,
+    }.items():
+        setattr(cls, name, member)
+    return cls
+
+
+def compiled(method: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """The compiled form of a component's bound method. It releases the GIL while it runs."""
+    return method if INTERPRETED else calls.caller(method)
+
+
+def storage_bits(root: object) -> int:
+    """The size of all the arrays that an object holds, itself or through components, each counted once."""
+    found: dict[int, Any] = {}
+    waiting: list[Any] = [root]
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in found:
+            found[id(item)] = item
+            if item is root or is_component(type(item)):
+                waiting.extend(vars(item).get("_held", vars(item)).values())
+    return sum(item.storage_bits for item in found.values() if is_array(type(item)))
+
+
+def _property(name: str, field: Field) -> property:
+    slot, kind = field
+
+    def set_int(self: Any, value: int) -> None:
+        try:
+            self._ints[slot] = bool(operator.index(value)) if kind is bool else value
+        except TypeError:
+            raise TypeError(f"cannot store {value!r} in the {kind.__name__} field {name!r}") from None
+
+    def set_float(self: Any, value: float) -> None:
+        self._floats[slot] = value
+
+    def set_reference(self: Any, value: Any) -> None:
+        if not (isinstance(value, kind) if is_interface(kind) else type(value) is kind):
+            raise TypeError(f"the field {name!r} is declared as {kind.__name__}, not {type(value).__name__}")
+        if is_array(kind):
+            slots = value.slots()
+        elif is_interface(kind):
+            slots = (0, 0) if INTERPRETED else calls.interface_slots(value, kind)
+        else:
+            slots = (value._address,)
+        for offset, content in enumerate(slots):
+            self._ints[slot + offset] = content
+        self._held[name] = value
+
+    if kind is int:
+        return property(lambda self: self._ints[slot], set_int)
+    if kind is bool:
+        return property(lambda self: self._ints[slot] != 0, set_int)
+    if kind is float:
+        return property(lambda self: self._floats[slot], set_float)
+    return property(lambda self: self._held[name], set_reference)
+
+
+def _state(self: Any) -> dict[str, Any]:
+    own = {name: value for name, value in vars(self).items() if name not in _BOOKKEEPING}
+    return own | {name: getattr(self, name) for name in layout_of(type(self))}
+
+
+def _restore(self: Any, state: dict[str, Any]) -> None:
+    for name, value in state.items():
+        setattr(self, name, value)
+
+
+_BOOKKEEPING = {"_ints", "_floats", "_address", "_held"}
