@@ -1,0 +1,1 @@
+"""Reinforcement learning that knows nothing of processors. All of it compiles."""

@@ -1,0 +1,80 @@
+"""What users type and write: counts, settings files, and errors that name the key at fault."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from corewise.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MOST_COUNT = 10**13
+MOST_FILE_BYTES = 1 << 20
+_MULTIPLIERS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def parse_count(typed: object) -> int:
+    """A whole number written as 2000000, 2_000_000, 2M or 2e6."""
+    found = re.fullmatch(r"(\d[\d_]*\.?\d*(?:e\+?\d{1,2})?) ?([kmgb]?)", str(typed).strip().lower())
+    count = Decimal(found[1]) * _MULTIPLIERS[found[2]] if found else None
+    if count is None or count != int(count):
+        raise ValueError(f"{typed!r} is not a count, such as 2000000, 2M or 2e6")
+    if count > MOST_COUNT:
+        raise ValueError(f"{typed!r} is past the limit of {MOST_COUNT:,}")
+    return int(count)
+
+
+def read_settings(path: Path, parse: Callable[[str], Any] = tomllib.loads) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MOST_FILE_BYTES:
+            raise InputError(f"{path}: a settings file is at most {MOST_FILE_BYTES:,} bytes")
+        content = parse(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected keys and values at the top")
+    return content
+
+
+def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as failure:
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        place = ".".join(map(str, error["loc"]))
+        if error["type"] == "extra_forbidden":
+            cause = unknown("key", str(error["loc"][-1]), _keys_at(model, error["loc"][:-1]))
+        elif error["type"] in ("value_error", "missing"):
+            cause = error["msg"].removeprefix("Value error, ")
+        else:
+            cause = f"{error['msg']}, not {error['input']!r}"
+        raise InputError(": ".join(filter(None, [str(source), place, cause]))) from None
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """A message for a name that is not among `known`."""
+    names = list(known)
+    close = difflib.get_close_matches(name.lower(), names, n=1)
+    advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+    return f"unknown {what} {name!r}; {advice}"
+
+
+def _keys_at(model: Any, place: Iterable[int | str]) -> list[str]:
+    for key in place:
+        kind = model.model_fields[key].annotation
+        model = getattr(kind, "__args__", (kind,))[0]
+    return list(model.model_fields)

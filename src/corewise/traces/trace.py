@@ -1,0 +1,136 @@
+"""The form that every trace takes in memory."""
+
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corewise.errors import InputError
+
+Part = Literal["values", "registers", "hints", "memory"]
+Layout = Literal["standard", "cloudsuite"]
+
+BATCH_INSTRUCTIONS = 1 << 18
+MOST_ACCESSES = 4
+PAGE_BYTES = 4096
+CHUNK_PAGES = 64
+
+# What repeats each time that an instruction runs the same way. Registers are ChampSim's numbers.
+INSTRUCTION = np.dtype(
+    [
+        ("ip", "<i8"),
+        ("written", "u1", 4),
+        ("read", "u1", 4),
+        ("branch", "u1"),
+        ("taken", "u1"),
+        ("loads", "u1"),
+        ("stores", "u1"),
+        ("address_spaces", "<u4"),
+    ]
+)
+# Compiled code sees an instruction as three words, and the last of them as bytes at these shifts.
+IP, REGISTERS, SHAPE, INSTRUCTION_WORDS = range(4)
+BRANCH_SHIFT, TAKEN_SHIFT, LOADS_SHIFT, STORES_SHIFT, SPACES_SHIFT = range(0, 40, 8)
+STACK_POINTER, FLAGS, INSTRUCTION_POINTER = 6, 25, 26
+
+# A change to memory that no store's value shows. It applies just before the access with that number.
+PATCH = np.dtype([("access", "<i8"), ("address", "<i8"), ("size", "<i8"), ("value", "<i8")])
+PATCH_ACCESS, PATCH_ADDRESS, PATCH_SIZE, PATCH_VALUE, PATCH_WORDS = range(5)
+
+# The columns that each optional part adds, with an item for each access.
+COLUMNS: dict[Part, tuple[str, ...]] = {
+    "values": ("value", "size"),
+    "registers": ("base", "index"),
+    "hints": ("displacement", "form", "site"),
+    "memory": (),
+}
+
+
+class Form(enum.IntEnum):
+    """How an access forms its address: the paper's "form of reference"."""
+
+    UNKNOWN = 0
+    GLOBAL = 1
+    STACK = 2
+    POINTER = 3
+    FIELD = 4
+    INDEXED = 5
+
+
+def columns_of(parts: frozenset[Part]) -> list[str]:
+    return ["address", *(name for part, names in COLUMNS.items() if part in parts for name in names)]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A run of instructions that stands alone.
+
+    `entries` has a row of `table` for each instruction. Each column has an item for each access,
+    an instruction's loads before its stores.
+    """
+
+    table: NDArray[Any]
+    entries: NDArray[np.int32]
+    columns: dict[str, NDArray[np.int64]]
+    patches: NDArray[Any] = field(default_factory=lambda: np.zeros(0, PATCH))
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def total(self, per_row: NDArray[Any]) -> int:
+        """The sum over the instructions of a quantity that is given for each row of the table."""
+        return int(np.bincount(self.entries, minlength=len(self.table)) @ per_row.astype(np.int64))
+
+    def head(self, instructions: int) -> "Batch":
+        head = replace(self, entries=self.entries[:instructions])
+        accesses = head.total(self.table["loads"] + self.table["stores"])
+        columns = {name: column[:accesses] for name, column in self.columns.items()}
+        return replace(head, columns=columns, patches=self.patches[self.patches["access"] < accesses])
+
+
+@dataclass(frozen=True)
+class MemoryImage:
+    """Memory at the start of the trace. `chunk(n)` gives the bytes of the n-th `CHUNK_PAGES` of `pages`."""
+
+    mappings: list[tuple[int, int]]
+    pages: NDArray[np.int64]
+    chunk: Callable[[int], bytes]
+
+    @property
+    def chunks(self) -> int:
+        return -(-len(self.pages) // CHUNK_PAGES)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`instructions` is None where only reading the whole file can tell."""
+
+    name: str
+    format: str
+    batches: Callable[[], Iterator[Batch]]
+    instructions: int | None = None
+    layout: Layout = "standard"
+    parts: frozenset[Part] = frozenset()
+    image: MemoryImage | None = None
+
+    def head(self, instructions: int) -> "Trace":
+        """The first `instructions`. A trace never loops, so having fewer is an error."""
+
+        def too_short(available: int) -> InputError:
+            return InputError(f"{self.name}: has {available:,} instructions, but {instructions:,} are asked for")
+
+        def batches() -> Iterator[Batch]:
+            wanted = instructions
+            for batch in self.batches():
+                yield batch if len(batch) <= wanted else batch.head(wanted)
+                wanted -= len(batch)
+                if wanted <= 0:
+                    return
+            raise too_short(instructions - wanted)
+
+        if self.instructions is not None and self.instructions < instructions:
+            raise too_short(self.instructions)
+        return replace(self, batches=batches, instructions=instructions)
