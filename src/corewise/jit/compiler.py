@@ -9,7 +9,7 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import compiler, errors, funcdesc, postproc, rewrites, targetconfig, typed_passes
+from numba.core import compiler, errors, funcdesc, ir_utils, postproc, rewrites, ssa, targetconfig, typed_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -65,8 +65,11 @@ def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
     rewrites.rewrite_registry.apply(
         "before-inference", SimpleNamespace(func_ir=function_ir, typemap=None, calltypes=None, pipeline=None)
     )
-    typed = typed_passes.type_inference_stage(cpu_target.typing_context, context, function_ir, parameters, None)
+    function_ir = ssa.reconstruct_ssa(function_ir)
+    function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
+    typed = typed_passes.type_inference_stage(cpu_target.typing_context, context, function_ir, parameters, signature.return_type)
     check(function_ir, typed.typemap, signature.return_type)
+    function_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(function_ir)
     postproc.PostProcessor(function_ir).run(emit_dels=False)
     descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
         function_ir,

@@ -1,0 +1,99 @@
+"""Finite resources, booked by interval: program order is not time order."""
+
+from corewise.jit import Ring, component, inline, out_of_line
+
+_COUNT_BITS = 7
+NEVER = 1 << 62
+
+
+@component
+class Ports:
+    """At most `width` uses in each cycle. It remembers `span` cycles at a time."""
+
+    width: int
+    uses: Ring
+
+    def __init__(self, width: int, span: int = 1024) -> None:
+        self.width = width
+        self.uses = Ring(span)
+
+    @inline
+    def book(self, cycle: int) -> int:
+        """Take the first free port from `cycle` on, and return its cycle."""
+        while self.uses[cycle] == (cycle << _COUNT_BITS) + self.width:
+            cycle += 1
+        self.uses[cycle] = (cycle << _COUNT_BITS) + self.used(cycle) + 1
+        return cycle
+
+    @inline
+    def used(self, cycle: int) -> int:
+        entry = self.uses[cycle]
+        return entry & (1 << _COUNT_BITS) - 1 if entry >> _COUNT_BITS == cycle else 0
+
+
+@component
+class Slots:
+    """`capacity` entries, such as MSHRs, each held from a start to an end."""
+
+    capacity: int
+    booked: int
+    starts: Ring
+    ends: Ring
+    latest_ends: Ring  # Of all the bookings up to each one, which tells a search where to stop.
+    first_to_end: int
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.starts, self.ends, self.latest_ends = (Ring(4 * capacity + 64) for _ in range(3))
+
+    @inline
+    def book(self, start: int, end: int) -> None:
+        self.starts[self.booked], self.ends[self.booked] = start, end
+        self.latest_ends[self.booked] = max(self.latest_ends[self.booked - 1], end)
+        self.booked += 1
+
+    @inline
+    def is_full(self, cycle: int) -> bool:
+        return self.latest_ends[self.booked - self.capacity] > cycle and self.held(cycle) >= self.capacity
+
+    @inline
+    def first_free(self, cycle: int) -> int:
+        while self.is_full(cycle):
+            cycle = self.first_to_end
+        return cycle
+
+    @out_of_line
+    def held(self, cycle: int) -> int:
+        held, first_to_end = 0, NEVER
+        for booking in range(self.booked - 1, self.booked - len(self.ends), -1):
+            if self.latest_ends[booking] <= cycle:
+                break
+            end = self.ends[booking] if self.starts[booking] <= cycle else 0
+            held += end > cycle
+            first_to_end = min(first_to_end, end if end > cycle else NEVER)
+        self.first_to_end = first_to_end
+        return held
+
+
+@component
+class Blockage:
+    """The latest interval in which a waiting request held up everything behind it."""
+
+    start: int
+    end: int
+
+    def __init__(self) -> None:
+        pass
+
+    @inline
+    def passed(self, cycle: int) -> int:
+        return self.end if self.start <= cycle < self.end else cycle
+
+    @inline
+    def wait_for(self, slots: Slots, cycle: int) -> int:
+        free = slots.first_free(cycle)
+        if free > cycle:
+            if not self.start <= cycle <= self.end:
+                self.start = cycle
+            self.end = free
+        return free

@@ -1,0 +1,125 @@
+"""The load and store queues, and their path through the data TLB to the L1D."""
+
+from corewise.jit import Ring, component, inline, out_of_line
+from corewise.machine.bookings import Ports, Slots
+from corewise.machine.config import MachineConfig
+from corewise.machine.ledger import Ledger, Outcome
+from corewise.machine.memory.cache import Cache
+from corewise.machine.memory.frames import Frames
+from corewise.machine.memory.level import LATE, LINE_BITS, LOAD, MERGED, PAGE_BITS, PREFETCHED, STORE
+from corewise.machine.memory.tlb import FirstTlb
+
+ISSUE_CYCLES = 1
+RETURN_CYCLES = 2
+FORWARDING_SLOTS = 1024
+
+
+@component
+class LoadStore:
+    load_entries: int
+    store_entries: int
+    write_entries: int
+    load_ports: Ports
+    untranslated: Slots
+    dtlb: FirstTlb
+    l1d: Cache
+    frames: Frames
+    ledger: Ledger
+    loads: int
+    loads_done: Ring
+    stores: int
+    stores_released: Ring
+    stores_written: Ring
+    last_store_executed: int
+    # The latest store to each address, by hash.
+    forward_addresses: Ring
+    forward_executed: Ring
+    forward_released: Ring
+
+    def __init__(self, config: MachineConfig, dtlb: FirstTlb, l1d: Cache, frames: Frames) -> None:
+        core = config.core
+        self.load_entries, self.store_entries = core.load_queue_entries, core.store_queue_entries
+        self.write_entries = core.write_buffer_entries
+        self.load_ports, self.untranslated = Ports(core.load_width), Slots(config.l1d.mshrs)
+        self.dtlb, self.l1d, self.frames, self.ledger = dtlb, l1d, frames, l1d.ledger
+        self.loads_done = Ring(self.load_entries)
+        self.stores_released, self.stores_written = Ring(self.store_entries), Ring(self.write_entries)
+        self.forward_addresses = Ring(FORWARDING_SLOTS, fill=-1)
+        self.forward_executed, self.forward_released = Ring(FORWARDING_SLOTS), Ring(FORWARDING_SLOTS)
+
+    @inline
+    def room_for_loads(self, count: int) -> int:
+        return self.loads_done[self.loads + count - 1 - self.load_entries]
+
+    @inline
+    def room_for_stores(self, count: int) -> int:
+        return self.stores_released[self.stores + count - 1 - self.store_entries]
+
+    @inline
+    def load(self, address: int, dispatched: int, executed: int) -> int:
+        """Returns the cycle at which the load completes."""
+        slot = _forwarding_slot(address)
+        if self.forward_addresses[slot] == address and self.forward_released[slot] > dispatched:
+            self.ledger.accesses += 1
+            self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
+            done = max(executed, self.forward_executed[slot]) + 1
+        else:
+            done = self._access(address, self.load_ports.book(executed + ISSUE_CYCLES), LOAD) + RETURN_CYCLES
+        self.loads_done[self.loads] = done
+        self.loads += 1
+        return done
+
+    @inline
+    def execute_store(self, executed: int) -> int:
+        """Stores execute in order, and complete without the cache."""
+        self.last_store_executed = max(self.last_store_executed, executed)
+        return self.last_store_executed + 1
+
+    @inline
+    def write(self, address: int, retired: int) -> None:
+        """A retired store leaves its queue for the write buffer, and that for the L1D, one a cycle."""
+        released = max(retired, self.stores_written[self.stores - self.write_entries])
+        written = max(released, self.stores_written[self.stores - 1] + 1)
+        self.stores_released[self.stores] = released
+        self.stores_written[self.stores] = self.l1d.blockage.passed(written + self.l1d.lookup_cycles) - self.l1d.lookup_cycles
+        self.stores += 1
+        slot = _forwarding_slot(address)
+        self.forward_addresses[slot] = address
+        self.forward_executed[slot], self.forward_released[slot] = self.last_store_executed, released
+        self._access(address, written, STORE)
+
+    @inline
+    def _access(self, address: int, cycle: int, kind: int) -> int:
+        self.ledger.accesses += 1
+        cycle = self.l1d.blockage.passed(cycle)
+        translated = self.dtlb.translate(address >> PAGE_BITS, cycle)
+        if translated > cycle:
+            translated = self._wait_for_translation(cycle, translated)
+        line = self.frames.physical(address >> LINE_BITS)
+        ready = self.l1d.access(line, translated, kind)
+        if self.l1d.found <= MERGED:
+            self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
+        else:
+            self._count_event(line, self.l1d.found)
+        return ready
+
+    @out_of_line
+    def _wait_for_translation(self, cycle: int, translated: int) -> int:
+        """Only so many accesses can step aside; the next holds up the L1D."""
+        aside = self.l1d.blockage.wait_for(self.untranslated, cycle)
+        self.untranslated.book(aside, translated)
+        return max(aside, translated)
+
+    @out_of_line
+    def _count_event(self, line: int, found: int) -> None:
+        ledger = self.ledger
+        ledger.events += 1
+        if found == PREFETCHED:
+            ledger.outcomes[Outcome.HIT_PREFETCHED] += 1
+        else:
+            ledger.outcomes[Outcome.SHORTER_WAIT if found == LATE else ledger.outcome_of_miss(line)] += 1
+
+
+@inline
+def _forwarding_slot(address: int) -> int:
+    return address >> 2 ^ address >> 12 ^ address << 8

@@ -1,0 +1,48 @@
+"""A machine's settings from a preset, a TOML file or a ChampSim JSON configuration."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from corewise.errors import InputError
+from corewise.machine import champsim_json
+from corewise.machine.config import LevelName, MachineConfig
+from corewise.settings import read_settings, unknown, validated
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+DEFAULT_PRESET = "champsim"
+
+
+class LoadedMachine(NamedTuple):
+    """`prefetchers` are those that a ChampSim configuration names."""
+
+    name: str
+    config: MachineConfig
+    prefetchers: dict[LevelName, str]
+
+
+def load_machine(name: str = DEFAULT_PRESET) -> LoadedMachine:
+    path = PRESETS.get(name, Path(name))
+    prefetchers: dict[LevelName, str] = {}
+    if not path.exists() and not path.suffix:
+        raise InputError(unknown("machine", name, PRESETS))
+    if path.suffix.lower() == ".json":
+        values, prefetchers = champsim_json.translated(read_settings(path, json.loads), name)
+    else:
+        values = read_settings(path)
+    return LoadedMachine(name, validated(MachineConfig, _with_base(values, path), name), prefetchers)
+
+
+def _with_base(values: dict[str, Any], path: Path) -> dict[str, Any]:
+    if path == PRESETS[DEFAULT_PRESET]:
+        return values
+    base = str(values.pop("base", DEFAULT_PRESET))
+    if base not in PRESETS:
+        raise InputError(f"{path}: base: {unknown('preset', base, PRESETS)}")
+    return _merged(_with_base(read_settings(PRESETS[base]), PRESETS[base]), values)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

@@ -1,0 +1,156 @@
+"""Runs a trace through a machine, and turns its counters into the metrics of docs/metrics.md."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from corewise.jit import storage_bits
+from corewise.machine.ledger import FATES, ISSUERS, WARM_UP_ISSUER, Fate, Outcome
+from corewise.machine.machine import Machine
+from corewise.machine.memory.cache import ISSUER_SHIFT
+from corewise.traces.trace import Trace
+
+Counters = dict[str, Any]
+Result = dict[str, Any]
+
+CURVE_POINTS = 50
+LINE_BYTES = 64
+_CACHE_COUNTERS = ("accesses", "misses", "merges", "covered")
+
+
+def measure(machine: Machine, trace: Trace, warmup: int, advance: Callable[[int], None] = lambda _: None) -> Result:
+    """Simulate all of a trace of known length, and report on what follows the first `warmup` instructions."""
+    assert trace.instructions is not None and 0 <= warmup < trace.instructions
+    samples = {trace.instructions * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)}
+    counters, batches = {}, trace.batches()
+    for stop in sorted({*samples, warmup}):
+        while machine.instructions < stop:
+            if not machine.left_in_batch:
+                machine.start(next(batches))
+            stretch = min(stop - machine.instructions, machine.left_in_batch)
+            machine.run(stretch)
+            advance(stretch)
+        counters[stop] = _counters(machine)
+        if stop == warmup:
+            _disown_prefetches(machine)
+    return _result(machine, _between(counters[warmup], counters[trace.instructions])) | {
+        "curve": [
+            _curve_point(stop, _between(counters[start], counters[stop])) for start, stop in pairwise(sorted(samples))
+        ]
+    }
+
+
+def _counters(machine: Machine) -> Counters:
+    ledger, caches = machine.ledger, {"l1i": machine.l1i, **machine.caches}
+    return {
+        "instructions": machine.instructions,
+        "cycles": machine.cycles,
+        "mispredictions": machine.pipeline.front_end.mispredictions,
+        "caches": {level: {name: getattr(cache, name) for name in _CACHE_COUNTERS} for level, cache in caches.items()},
+        "tlbs": {name: getattr(machine, name).misses for name in ("itlb", "dtlb", "stlb")},
+        "dram": {name: getattr(machine.dram, name) for name in ("reads", "writes", "row_hits")},
+        "outcomes": ledger.outcomes.values.copy(),
+        "fates": ledger.fates.values.reshape(ISSUERS, FATES).copy(),
+        "requested": np.array([each.requests.requested for each in machine.attachments], np.int64),
+        "shadows": np.array([each.requests.shadows for each in machine.attachments], np.int64),
+        "distances": {
+            "accesses": ledger.distances_in_accesses.values.copy(),
+            "events": ledger.distances_in_events.values.copy(),
+        },
+    }
+
+
+def _between(start: Any, end: Any) -> Any:
+    return {key: _between(start[key], end[key]) for key in end} if isinstance(end, dict) else end - start
+
+
+def _disown_prefetches(machine: Machine) -> None:
+    """What was requested during warm-up must not get its fate afterwards, or the fates would not sum."""
+    for cache in machine.caches.values():
+        flags = cache.flags.values
+        flags[flags >> ISSUER_SHIFT != 0] |= WARM_UP_ISSUER << ISSUER_SHIFT
+
+
+def _result(machine: Machine, counted: Counters) -> Result:
+    instructions, fates, dram = counted["instructions"], counted["fates"], counted["dram"]
+    # Found in the caches and not by subtraction, so that the sum of the fates is a real check.
+    for cache in machine.caches.values():
+        fates[:, Fate.PENDING] += np.bincount(cache.flags.values >> ISSUER_SHIFT, minlength=ISSUERS)
+    never_hit = fates[1:WARM_UP_ISSUER, [Fate.EVICTED_UNUSED, Fate.PENDING]].sum()
+
+    def per_thousand(count: int) -> float:
+        return float(1000 * count / instructions)
+
+    return {
+        "instructions": instructions,
+        "cycles": counted["cycles"],
+        "ipc": _ipc(counted),
+        "branch_mpki": per_thousand(counted["mispredictions"]),
+        "caches": {
+            level: cache | {"mpki": per_thousand(cache["misses"]), "coverage": _coverage(cache)}
+            for level, cache in counted["caches"].items()
+        },
+        "tlbs": {name: {"misses": misses, "mpki": per_thousand(misses)} for name, misses in counted["tlbs"].items()},
+        "dram": dram | {"bytes": LINE_BYTES * (dram["reads"] + dram["writes"])},
+        "outcomes": {outcome.name.lower(): int(counted["outcomes"][outcome]) for outcome in Outcome}
+        | {"prefetch_never_hit": int(never_hit)},
+        "prefetchers": _prefetchers(machine, counted),
+        "distances": {unit: counts.tolist() for unit, counts in counted["distances"].items()},
+    }
+
+
+def _prefetchers(machine: Machine, counted: Counters) -> Result:
+    def account(members: list[int]) -> Result:
+        fates = counted["fates"][1:][members].sum(axis=0)
+        bits = sum(storage_bits(machine.installed[member].prefetcher) for member in members)
+        return {
+            "name": "+".join(machine.installed[member].name for member in members),
+            "storage_bytes": -(-bits // 8),
+            "reserved_ways": sum(machine.installed[member].prefetcher.reserved_ways for member in members),
+            "attributes": sorted(frozenset().union(*(machine.parts[member] for member in members))),
+            "requested": int(counted["requested"][members].sum()),
+            "shadows": int(counted["shadows"][members].sum()),
+            "fates": {fate.name.lower(): int(fates[fate]) for fate in Fate},
+        }
+
+    levels = {}
+    for level in machine.caches:
+        if members := [index for index, each in enumerate(machine.installed) if each.placement.level == level]:
+            levels[level] = account(members)
+            levels[level] |= rates(levels[level]["fates"])
+            if len(members) > 1:
+                levels[level]["members"] = [account([member]) for member in members]
+    return levels
+
+
+def rates(fates: dict[str, int]) -> dict[str, float | None]:
+    used = fates["timely"] + fates["late"]
+    return {
+        "accuracy": _ratio(used, used + fates["evicted_unused"] + fates["pending"]),
+        "timeliness": _ratio(fates["timely"], used),
+    }
+
+
+def _curve_point(instructions: int, counted: Counters) -> Result:
+    """Within a stretch, accuracy is over the prefetches that met their fate in it."""
+    fates = counted["fates"].sum(axis=0)
+    return {
+        "instructions": instructions,
+        "ipc": _ipc(counted),
+        "coverage": _coverage(counted["caches"]["l1d"]),
+        "accuracy": rates({fate.name.lower(): int(fates[fate]) for fate in Fate})["accuracy"],
+    }
+
+
+def _ipc(counted: Counters) -> float:
+    return float(counted["instructions"] / max(counted["cycles"], 1))
+
+
+def _coverage(cache: Counters) -> float | None:
+    return _ratio(cache["covered"], cache["covered"] + cache["misses"])
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

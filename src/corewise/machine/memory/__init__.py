@@ -1,0 +1,1 @@
+"""Caches, translation and DRAM."""

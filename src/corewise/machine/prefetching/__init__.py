@@ -1,0 +1,1 @@
+"""What stands between a prefetcher and the machine."""

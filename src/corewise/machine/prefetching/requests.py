@@ -1,0 +1,112 @@
+"""A prefetcher's way into the machine: its queue, its translations and its view of the cache."""
+
+from corewise.jit import component
+from corewise.machine.bookings import Slots
+from corewise.machine.ledger import Fate
+from corewise.machine.memory.cache import HOP_CYCLES, Cache
+from corewise.machine.memory.dram import Dram
+from corewise.machine.memory.frames import Frames
+from corewise.machine.memory.level import ADDRESS_MASK, LINE_BITS, PAGE_LINE_BITS
+from corewise.machine.memory.tlb import SharedTlb
+from corewise.machine.prefetcher import MachineView
+from corewise.machine.prefetching.contents import WORD_BYTES, Contents
+
+# A prefetcher hands over one request a cycle, and can hold this many until their turn.
+MOST_HELD = 64
+LINE_MASK = ADDRESS_MASK >> LINE_BITS
+
+
+@component
+class Requests(MachineView):
+    """`clock` is the time of the latest thing that the prefetcher has been shown.
+
+    No request leaves before it, and nothing later can be read. So although instructions are
+    simulated in program order, a prefetcher cannot act on the future.
+    """
+
+    issuer: int
+    is_virtual: bool
+    caches_below: int
+    cache: Cache
+    queue: Slots
+    translating: Slots
+    stlb: SharedTlb
+    frames: Frames
+    dram: Dram
+    contents: Contents
+    reads_memory: bool
+    clock: int
+    translated_page: int  # The current event's own page.
+    next_turn: int
+    requested: int
+    shadows: int
+
+    def __init__(
+        self,
+        issuer: int,
+        is_virtual: bool,
+        reads_memory: bool,
+        caches: list[Cache],
+        queue: Slots,
+        stlb: SharedTlb,
+        dram: Dram,
+        contents: Contents,
+    ) -> None:
+        self.issuer, self.is_virtual, self.reads_memory = issuer, is_virtual, reads_memory
+        self.cache, self.caches_below = caches[0], len(caches) - 1
+        self.queue, self.translating = queue, Slots(self.cache.mshrs.capacity)
+        self.stlb, self.frames, self.dram, self.contents = stlb, stlb.walker.frames, dram, contents
+
+    def request(self, line: int, levels_down: int) -> None:
+        self.requested += 1
+        line &= LINE_MASK
+        cycle = max(self.clock + 1, self.next_turn)
+        if cycle > self.clock + MOST_HELD:
+            return self._drop(line)
+        self.next_turn = cycle + 1
+        if self.is_virtual and line >> PAGE_LINE_BITS != self.translated_page:
+            if self.translating.is_full(cycle):
+                return self._drop(line)
+            translated = self.stlb.translate(line >> PAGE_LINE_BITS, cycle + HOP_CYCLES, False) + HOP_CYCLES
+            self.translating.book(cycle, translated)
+            cycle = translated
+        if self.queue.capacity == 0 or self.queue.is_full(cycle):
+            return self._drop(line)
+        levels_down = max(0, min(levels_down, self.caches_below))
+        waited = self.cache.prefetch(self._physical(line), cycle, self.issuer, levels_down, True)
+        return self.queue.book(cycle, cycle + waited + 1)
+
+    def note_shadow(self, line: int) -> None:
+        self.shadows += 1
+        self.cache.ledger.note_unsent(self._physical(line))
+
+    def mshr_occupancy(self) -> float:
+        return min(self.cache.mshrs.held(self.clock) / self.cache.mshrs.capacity, 1.0)
+
+    def queue_occupancy(self) -> float:
+        return min(self.queue.held(self.clock) / self.queue.capacity, 1.0) if self.queue.capacity else 1.0
+
+    def dram_utilisation(self) -> float:
+        return self.dram.utilisation(self.clock)
+
+    def is_resident(self, line: int) -> bool:
+        slot = self.cache.tags.find(self._physical(line))
+        return slot >= 0 and self.cache.tags.arrives[slot] <= self.clock
+
+    def read(self, byte_address: int, size: int) -> int:
+        """Zero unless the bytes lie in one resident line, with no store to it still to come."""
+        line, offset = byte_address >> LINE_BITS & LINE_MASK, byte_address & (1 << LINE_BITS) - 1
+        fits = 0 < size <= WORD_BYTES and offset + size <= 1 << LINE_BITS
+        if not (self.reads_memory and fits and self.is_resident(line)):
+            return 0
+        virtual = line if self.is_virtual else self.frames.virtual(line)
+        if self.contents.last_written(virtual) > self.clock:
+            return 0
+        return self.contents.read(virtual << LINE_BITS | offset, size)
+
+    def _drop(self, line: int) -> None:
+        self.cache.ledger.settle(self.issuer, Fate.DROPPED)
+        self.cache.ledger.note_unsent(self._physical(line))
+
+    def _physical(self, line: int) -> int:
+        return self.frames.physical(line & LINE_MASK) if self.is_virtual else line & LINE_MASK

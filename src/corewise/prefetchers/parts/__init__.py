@@ -1,0 +1,1 @@
+"""Pieces of hardware that several prefetchers are built from."""

@@ -1,0 +1,10 @@
+"""The ranges of the settings that prefetchers have in common."""
+
+from typing import Annotated
+
+from annotated_types import Interval
+
+Entries = Annotated[int, Interval(ge=1, le=1 << 22)]
+Degree = Annotated[int, Interval(ge=1, le=64)]
+Distance = Annotated[int, Interval(ge=0, le=250)]
+Fraction = Annotated[float, Interval(ge=0, le=1)]
