@@ -5,12 +5,11 @@ import inspect
 import pickle
 import threading
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 from corewise.errors import ComponentError
-from corewise.jit import cache as code_cache
+from corewise.jit import cache
 from corewise.jit.declarations import is_array, is_component, methods_of, mistake_in, signature_of
 
 COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
@@ -18,6 +17,7 @@ COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
 _PYTHON_RAISED, _COMPILED_RAISED = -1, 1
 _plain_objects: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_tables: dict[tuple[type, type], Any] = {}
 _raised = threading.local()
 
 
@@ -36,7 +36,7 @@ def caller(method: Any) -> Callable[..., Any]:
     parameters, returned = signature_of(method.__func__, bound=True)
     if returned not in (*_C_TYPES, type(None)):
         raise mistake_in(method.__func__, "a method called from Python returns a number or nothing")
-    (address,) = code_cache.addresses(type(owner), (method.__name__,))
+    (address,) = cache.addresses(type(owner), (method.__name__,))
     function = _prototype(parameters)(address)
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -69,14 +69,15 @@ def _described(error: _Error) -> ComponentError:
 
 def interface_slots(value: Any, interface: type) -> tuple[int, int]:
     """How compiled code holds an object behind an interface. One that is no component runs in Python."""
-    table = ctypes.addressof(_method_table(type(value), interface))
+    key = type(value), interface
+    # Two threads may both build a table, and the one whose address is used must be the one that is kept.
+    table = ctypes.addressof(_tables[key] if key in _tables else _tables.setdefault(key, _method_table(*key)))
     if is_component(type(value)):
         return value._address, table
     _plain_objects[id(value)] = value
     return id(value), table
 
 
-@cache
 def _method_table(cls: type, interface: type) -> Any:
     declared = methods_of(interface)
     if not is_component(cls):
@@ -88,7 +89,7 @@ def _method_table(cls: type, interface: type) -> Any:
         if signature_of(methods_of(cls)[name], bound=True) != signature_of(method, bound=True):
             wanted = str(inspect.signature(method))
             raise mistake_in(methods_of(cls)[name], f"{name} must be declared as {name}{wanted}")
-    return (ctypes.c_void_p * len(declared))(*code_cache.addresses(cls, tuple(declared)))
+    return (ctypes.c_void_p * len(declared))(*cache.addresses(cls, tuple(declared)))
 
 
 def _callback(method: Any) -> Any:

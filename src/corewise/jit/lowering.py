@@ -76,6 +76,13 @@ class Code(Lower):
             return I64.as_pointer()(None)
         return super().lower_assign(kind, statement)
 
+    def lower_binop(self, kind: Any, expression: Any, operation: Any) -> Any:
+        """Integers wrap. Numba tells LLVM that they never overflow, and hashes overflow on purpose."""
+        result = super().lower_binop(kind, expression, operation)
+        if getattr(result, "opname", None) in ("add", "sub", "mul"):
+            result.flags = []
+        return result
+
     def lower_call(self, returned: Any, call: Any) -> Any:
         callee = self.typeof(call.func.name)
         if not isinstance(callee, Callee):

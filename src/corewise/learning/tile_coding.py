@@ -15,7 +15,7 @@ class TileCoding:
 
     def __init__(self, tilings: int, rows: int, actions: int) -> None:
         self.tilings, self.rows = tilings, rows
-        self.selected = Ints(tilings, bits=rows.bit_length(), signed=False)
+        self.selected = Ints(tilings, bits=max(rows.bit_length(), 1), signed=False)
         self.cells = Floats(tilings * rows * actions)
         self.values = Floats(actions)
 

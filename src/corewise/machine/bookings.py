@@ -32,6 +32,35 @@ class Ports:
 
 
 @component
+class Bus:
+    """Carries one thing at a time, each for `cycles`, which need not be whole."""
+
+    cycles: float
+    turns_per_cycle: float
+    turns: Ports
+
+    def __init__(self, cycles: float, span: int = 1024) -> None:
+        self.cycles, self.turns_per_cycle, self.turns = cycles, 1 / cycles, Ports(1, span)
+
+    @inline
+    def book(self, cycle: int) -> int:
+        """Take the first free turn from `cycle` on, and return when it starts."""
+        wanted = int(cycle * self.turns_per_cycle)
+        return cycle + int((self.turns.book(wanted) - wanted) * self.cycles + 0.5)
+
+    def close(self, start: int, end: int) -> None:
+        for turn in range(int(start * self.turns_per_cycle), int(end * self.turns_per_cycle)):
+            if not self.turns.used(turn):
+                self.turns.book(turn)
+
+    def busy_share(self, cycle: int, turns: int) -> float:
+        now, busy = int(cycle * self.turns_per_cycle), 0
+        for turn in range(now - turns, now):
+            busy += self.turns.used(turn)
+        return busy / turns
+
+
+@component
 class Slots:
     """`capacity` entries, such as MSHRs, each held from a start to an end."""
 
@@ -92,8 +121,12 @@ class Blockage:
     @inline
     def wait_for(self, slots: Slots, cycle: int) -> int:
         free = slots.first_free(cycle)
-        if free > cycle:
-            if not self.start <= cycle <= self.end:
-                self.start = cycle
-            self.end = free
+        self.hold(cycle, free)
         return free
+
+    @inline
+    def hold(self, start: int, end: int) -> None:
+        if end > start:
+            if not self.start <= start <= self.end:
+                self.start = start
+            self.end = end

@@ -62,7 +62,7 @@ class TlbConfig(TableConfig):
 
 
 class CacheConfig(TlbConfig):
-    lookups_per_cycle: Width
+    lookups_per_cycle: Annotated[float, Field(ge=0.01, le=64, strict=True)]
     prefetch_queue_entries: Annotated[int, Field(ge=0, le=4096, strict=True)]
     replacement: Literal["lru", "drrip"] = "lru"
 

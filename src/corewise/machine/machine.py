@@ -41,7 +41,7 @@ class Installed(NamedTuple):
 class Machine:
     def __init__(self, config: MachineConfig, trace: Trace, installed: Sequence[Installed] = (), seed: int = 0) -> None:
         self.installed = list(installed)
-        _check(config, self.installed)
+        check_installed(config, self.installed)
         self.ledger, self.dram = Ledger(), Dram(config.dram)
         self.caches = self._data_caches(config)
         l1d, below_l1 = [*self.caches.values(), self.dram][:2]
@@ -123,7 +123,7 @@ def _together(observers: Sequence[Observer]) -> Observer:
     return reduce(Both, observers)
 
 
-def _check(config: MachineConfig, installed: list[Installed]) -> None:
+def check_installed(config: MachineConfig, installed: list[Installed]) -> None:
     if len(installed) >= WARM_UP_ISSUER:
         raise InputError(f"a machine takes at most {WARM_UP_ISSUER - 1} prefetchers")
     for each in installed:

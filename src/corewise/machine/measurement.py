@@ -35,6 +35,7 @@ def measure(machine: Machine, trace: Trace, warmup: int, advance: Callable[[int]
         counters[stop] = _counters(machine)
         if stop == warmup:
             _disown_prefetches(machine)
+            machine.pipeline.forget_registers()
     return _result(machine, _between(counters[warmup], counters[trace.instructions])) | {
         "curve": [
             _curve_point(stop, _between(counters[start], counters[stop])) for start, stop in pairwise(sorted(samples))

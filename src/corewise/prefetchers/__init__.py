@@ -1,0 +1,12 @@
+"""The prefetchers, by name. Each is imported only when it is used."""
+
+CATALOGUE = {
+    "next-line": "corewise.prefetchers.next_line:NextLine",
+    "ip-stride": "corewise.prefetchers.ip_stride:IpStride",
+    "markov": "corewise.prefetchers.markov:Markov",
+    "sms": "corewise.prefetchers.sms:Sms",
+    "stems": "corewise.prefetchers.stems:Stems",
+    "context": "corewise.prefetchers.context:Context",
+    "sarsa": "corewise.prefetchers.sarsa:Sarsa",
+    "sarsa-dqn": "corewise.prefetchers.sarsa_dqn:SarsaDqn",
+}

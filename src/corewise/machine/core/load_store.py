@@ -1,7 +1,7 @@
 """The load and store queues, and their path through the data TLB to the L1D."""
 
 from corewise.jit import Ring, component, inline, out_of_line
-from corewise.machine.bookings import Ports, Slots
+from corewise.machine.bookings import Blockage, Ports, Slots
 from corewise.machine.config import MachineConfig
 from corewise.machine.ledger import Ledger, Outcome
 from corewise.machine.memory.cache import Cache
@@ -11,7 +11,7 @@ from corewise.machine.memory.tlb import FirstTlb
 
 ISSUE_CYCLES = 1
 RETURN_CYCLES = 2
-FORWARDING_SLOTS = 1024
+FORWARDING_SLOTS, WAITING_SLOTS = 1024, 64
 
 
 @component
@@ -20,6 +20,7 @@ class LoadStore:
     store_entries: int
     write_entries: int
     load_ports: Ports
+    read_queue: Blockage
     untranslated: Slots
     dtlb: FirstTlb
     l1d: Cache
@@ -31,6 +32,11 @@ class LoadStore:
     stores_released: Ring
     stores_written: Ring
     last_store_executed: int
+    # The latest load of each line, by its low bits.
+    waiting_lines: Ring
+    waiting_since: Ring
+    waiting_until: Ring
+    waiting_done: Ring
     # The latest store to each address, by hash.
     forward_addresses: Ring
     forward_executed: Ring
@@ -41,9 +47,12 @@ class LoadStore:
         self.load_entries, self.store_entries = core.load_queue_entries, core.store_queue_entries
         self.write_entries = core.write_buffer_entries
         self.load_ports, self.untranslated = Ports(core.load_width), Slots(config.l1d.mshrs)
+        self.read_queue = Blockage()
         self.dtlb, self.l1d, self.frames, self.ledger = dtlb, l1d, frames, l1d.ledger
         self.loads_done = Ring(self.load_entries)
         self.stores_released, self.stores_written = Ring(self.store_entries), Ring(self.write_entries)
+        self.waiting_lines = Ring(WAITING_SLOTS, fill=-1)
+        self.waiting_since, self.waiting_until, self.waiting_done = (Ring(WAITING_SLOTS) for _ in range(3))
         self.forward_addresses = Ring(FORWARDING_SLOTS, fill=-1)
         self.forward_executed, self.forward_released = Ring(FORWARDING_SLOTS), Ring(FORWARDING_SLOTS)
 
@@ -57,14 +66,20 @@ class LoadStore:
 
     @inline
     def load(self, address: int, dispatched: int, executed: int) -> int:
-        """Returns the cycle at which the load completes."""
-        slot = _forwarding_slot(address)
+        """Returns when the load completes. It may take a queued store's data, or join a waiting load."""
+        slot, line, issued = _forwarding_slot(address), address >> LINE_BITS, executed + ISSUE_CYCLES
         if self.forward_addresses[slot] == address and self.forward_released[slot] > dispatched:
-            self.ledger.accesses += 1
-            self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
+            self._count_unseen()
             done = max(executed, self.forward_executed[slot]) + 1
+        elif self.waiting_lines[line] == line and self.waiting_since[line] <= issued <= self.waiting_until[line]:
+            self._count_unseen()
+            done = self.waiting_done[line]
         else:
-            done = self._access(address, self.load_ports.book(executed + ISSUE_CYCLES), LOAD) + RETURN_CYCLES
+            admitted = self.load_ports.book(self._unblocked(self.read_queue.passed(issued)))
+            self.read_queue.hold(issued, admitted)
+            done = self._access(address, admitted, LOAD) + RETURN_CYCLES
+            self.waiting_lines[line], self.waiting_done[line] = line, done
+            self.waiting_since[line], self.waiting_until[line] = issued, admitted
         self.loads_done[self.loads] = done
         self.loads += 1
         return done
@@ -79,9 +94,9 @@ class LoadStore:
     def write(self, address: int, retired: int) -> None:
         """A retired store leaves its queue for the write buffer, and that for the L1D, one a cycle."""
         released = max(retired, self.stores_written[self.stores - self.write_entries])
-        written = max(released, self.stores_written[self.stores - 1] + 1)
+        written = self._unblocked(max(released, self.stores_written[self.stores - 1] + 1))
         self.stores_released[self.stores] = released
-        self.stores_written[self.stores] = self.l1d.blockage.passed(written + self.l1d.lookup_cycles) - self.l1d.lookup_cycles
+        self.stores_written[self.stores] = written
         self.stores += 1
         slot = _forwarding_slot(address)
         self.forward_addresses[slot] = address
@@ -91,7 +106,8 @@ class LoadStore:
     @inline
     def _access(self, address: int, cycle: int, kind: int) -> int:
         self.ledger.accesses += 1
-        cycle = self.l1d.blockage.passed(cycle)
+        if self.l1d.observed:
+            self.l1d.ports.book(cycle)  # Demands go first, so only prefetches wait for these.
         translated = self.dtlb.translate(address >> PAGE_BITS, cycle)
         if translated > cycle:
             translated = self._wait_for_translation(cycle, translated)
@@ -106,9 +122,19 @@ class LoadStore:
     @out_of_line
     def _wait_for_translation(self, cycle: int, translated: int) -> int:
         """Only so many accesses can step aside; the next holds up the L1D."""
-        aside = self.l1d.blockage.wait_for(self.untranslated, cycle)
-        self.untranslated.book(aside, translated)
-        return max(aside, translated)
+        lookup = self.l1d.lookup_cycles
+        aside = self.l1d.blockage.wait_for(self.untranslated, cycle + lookup)
+        self.untranslated.book(aside, translated + lookup)
+        return max(aside - lookup, translated)
+
+    @inline
+    def _unblocked(self, cycle: int) -> int:
+        return self.l1d.blockage.passed(cycle + self.l1d.lookup_cycles) - self.l1d.lookup_cycles
+
+    @inline
+    def _count_unseen(self) -> None:
+        self.ledger.accesses += 1
+        self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
 
     @out_of_line
     def _count_event(self, line: int, found: int) -> None:

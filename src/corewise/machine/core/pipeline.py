@@ -51,6 +51,7 @@ class Pipeline:
     access: int
     # Each architectural register that is in use keeps a physical one; the rest are for renaming.
     register_in_use: Bytes
+    registers: int
     spare_registers: int
     register_ready: Ring
     writes: int
@@ -75,7 +76,8 @@ class Pipeline:
         self.moment, self.value_observer, self.contents = front_end.moment, Nobody(), contents
         self.table = self.operations = self.destinations = self.addresses = Int64s(0)
         self.entries = Int32s(0)
-        self.register_in_use, self.spare_registers = Bytes(256), config.registers
+        self.register_in_use = Bytes(256)
+        self.registers = self.spare_registers = config.registers
         self.register_ready, self.writes_retired = Ring(256), Ring(config.registers + MOST_WRITES)
         self.retired = Ring(self.fetch_reach)
 
@@ -84,6 +86,11 @@ class Pipeline:
         self.operations, self.destinations = Int64s(len(batch.table)), Int64s(len(batch.table))
         self.entries, self.addresses = Int32s.over(batch.entries), Int64s.over(batch.columns["address"])
         self.position = self.access = 0
+
+    def forget_registers(self) -> None:
+        """Registers that only the warm-up used give their physical ones back, as in ChampSim."""
+        self.register_in_use.values[:] = self.operations.values[:] = 0
+        self.spare_registers = self.registers
 
     def run(self, stop: int) -> None:
         """Simulate the batch up to position `stop`, or until the page table has to grow."""

@@ -1,7 +1,7 @@
 """A write-back, write-allocate cache that keeps the time at which each line arrives."""
 
 from corewise.jit import Bytes, Int64s, component, inline, out_of_line
-from corewise.machine.bookings import Blockage, Ports, Slots
+from corewise.machine.bookings import Blockage, Bus, Slots
 from corewise.machine.config import CacheConfig
 from corewise.machine.ledger import Fate, Ledger
 from corewise.machine.memory.drrip import Drrip
@@ -33,7 +33,7 @@ class Cache(Level):
     stamps: Int64s
     lookup_cycles: int
     fill_cycles: int
-    ports: Ports
+    ports: Bus
     mshrs: Slots
     blockage: Blockage
     uses_drrip: bool
@@ -56,7 +56,7 @@ class Cache(Level):
         self.tags = TimedTags(config.sets, ways)
         self.flags, self.stamps = Bytes(config.sets * ways), Int64s(config.sets * ways)
         self.lookup_cycles, self.fill_cycles = config.lookup_cycles, config.fill_cycles
-        self.ports, self.mshrs, self.blockage = Ports(config.lookups_per_cycle), Slots(config.mshrs), Blockage()
+        self.ports, self.mshrs, self.blockage = Bus(1 / config.lookups_per_cycle), Slots(config.mshrs), Blockage()
         self.uses_drrip, self.drrip = config.replacement == "drrip", Drrip(self.tags)
         self.below, self.observer, self.ledger = below, Nobody(), ledger
 

@@ -1,12 +1,12 @@
 """DRAM: banks with open rows, a shared bus for each channel, refresh, and writes that wait for a lull."""
 
 from corewise.jit import Int64s, Ring, component, inline
-from corewise.machine.bookings import NEVER, Ports
+from corewise.machine.bookings import NEVER, Bus
 from corewise.machine.config import DramConfig
 from corewise.machine.memory.level import Level
 
 REMEMBERED = 16
-UTILISATION_BURSTS = 64
+REMEMBERED_BURSTS, UTILISATION_BURSTS = 4096, 64
 
 
 @component
@@ -74,11 +74,11 @@ class Dram(Level):
     bank_bits: int
     row_shift: int
     controller_cycles: int
-    burst_cycles: float
     turnaround_cycles: int
     write_capacity: int
     banks: Banks
-    bus: Ports  # Its "cycle" is one burst of one channel.
+    bus: Bus
+    channel_offset: int  # The channels share `bus`, each in a stretch of time of its own.
     reading_until: Int64s
     waiting_lines: Ring
     waiting_since: Ring
@@ -92,9 +92,10 @@ class Dram(Level):
         self.channels = config.channels
         self.bank_bits = (config.channels * config.banks).bit_length() - 1
         self.row_shift = self.bank_bits + config.row_lines.bit_length() - 1
-        self.controller_cycles, self.burst_cycles = config.controller_cycles, config.burst_cycles
+        self.controller_cycles = config.controller_cycles
         self.turnaround_cycles, self.write_capacity = config.turnaround_cycles, config.write_queue_entries
-        self.banks, self.bus = Banks(config), Ports(1, span=4096 * config.channels)
+        self.banks, self.bus = Banks(config), Bus(config.burst_cycles, REMEMBERED_BURSTS * config.channels)
+        self.channel_offset = round(((1 << 36) + REMEMBERED_BURSTS) * config.burst_cycles)
         self.reading_until, self.writes_queued, self.writes_done = (Int64s(config.channels) for _ in range(3))
         self.waiting_lines, self.waiting_since = (Ring(config.channels * self.write_capacity) for _ in range(2))
 
@@ -120,11 +121,10 @@ class Dram(Level):
 
     def utilisation(self, cycle: int) -> float:
         """The share of the buses that was busy just before `cycle`."""
-        now, busy = int(cycle / self.burst_cycles), 0
+        busy = 0.0
         for channel in range(self.channels):
-            for burst in range(now - UTILISATION_BURSTS, now):
-                busy += self.bus.used(self._lane(channel) + burst)
-        return busy / (self.channels * UTILISATION_BURSTS)
+            busy += self.bus.busy_share(cycle + channel * self.channel_offset, UTILISATION_BURSTS)
+        return busy / self.channels
 
     def _write_in_lull(self, channel: int, next_read: int) -> int:
         """Do the writes that fit before the next read. Returns when the bus has turned back for it."""
@@ -148,10 +148,8 @@ class Dram(Level):
             line = self.waiting_lines[self.writes_done[channel] * self.channels + channel]
             last = max(last, self._transfer(line, cycle, cycle + self.turnaround_cycles, NEVER))
             self.writes_done[channel] += 1
-        first = self._lane(channel) + int(cycle / self.burst_cycles)
-        for burst in range(first, first + int((last + self.turnaround_cycles - cycle) / self.burst_cycles)):
-            if not self.bus.used(burst):
-                self.bus.book(burst)
+        offset = channel * self.channel_offset
+        self.bus.close(cycle + offset, last + self.turnaround_cycles + offset)
 
     def _transfer(self, line: int, cycle: int, bus_free: int, deadline: int) -> int:
         """Book a bank and the bus, unless the data would be ready only after `deadline`."""
@@ -159,8 +157,8 @@ class Dram(Level):
         ready = max(self.banks.plan(bank, row, cycle), bus_free)
         if ready + self.banks.burst_cycles > deadline:
             return NEVER
-        wanted = self._lane(bank & self.channels - 1) + int(ready / self.burst_cycles)
-        done = ready + int((self.bus.book(wanted) - wanted + 1) * self.burst_cycles + 0.5)
+        offset = (bank & self.channels - 1) * self.channel_offset
+        done = self.bus.book(ready + offset) - offset + self.banks.burst_cycles
         self.banks.commit(bank, row, done)
         return min(done, deadline)
 
@@ -169,11 +167,6 @@ class Dram(Level):
         """Consecutive lines take turns among the banks, in an order that differs from row to row."""
         row = line >> self.row_shift
         return (line ^ row ^ row >> self.bank_bits ^ row >> 2 * self.bank_bits) & (1 << self.bank_bits) - 1
-
-    @inline
-    def _lane(self, channel: int) -> int:
-        """Where a channel's bursts start among the ports' cycles: far from the others, in time and ring."""
-        return channel * ((1 << 48) + 4096)
 
     @inline
     def _waiting(self, channel: int) -> int:

@@ -1,7 +1,7 @@
 """The page walker, with page tables laid out as ChampSim lays them out.
 
-There, each table entry in turn is given an eighth of a frame, and a hit in a walk cache still reads
-that cache's own level. So a walk reads at least two lines, which neighbouring pages seldom share.
+There, each table entry is given a frame of its own, and a hit in a walk cache still reads
+that cache's own level. So a walk reads at least two lines, which neighbouring pages do not share.
 """
 
 from corewise.jit import Int64s, component
@@ -14,7 +14,7 @@ from corewise.machine.tags import Tags
 
 TOP_LEVEL = 4
 INDEX_BITS = 9
-ENTRIES_PER_FRAME = ENTRIES_PER_LINE = 8
+ENTRIES_PER_LINE = 8
 # Above every line that a program can address.
 FIRST_TABLE_LINE = 1 << 51
 
@@ -83,7 +83,7 @@ class Walker:
         return cycle + created * self.first_touch_cycles
 
     def _read(self, entry: int, index: int, cycle: int) -> int:
-        line = entry // ENTRIES_PER_FRAME << PAGE_LINE_BITS | index // ENTRIES_PER_LINE & LINE_IN_PAGE
+        line = entry << PAGE_LINE_BITS | index // ENTRIES_PER_LINE & LINE_IN_PAGE
         return self.l1d.read(self.frames.physical(FIRST_TABLE_LINE + line), cycle + HOP_CYCLES, WALK) + HOP_CYCLES
 
     def _cache(self, level: int) -> WalkCache:

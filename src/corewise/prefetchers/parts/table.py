@@ -54,6 +54,10 @@ class Table:
         self._rejuvenate(slot, self._first_slot(key))
         return slot
 
+    def use_or_insert(self, key: int) -> int:
+        slot = self.use(key)
+        return slot if slot >= 0 else self.insert(key)
+
     def is_valid(self, slot: int) -> bool:
         return self.tags[slot] != 0
 

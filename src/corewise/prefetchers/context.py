@@ -1,0 +1,205 @@
+from typing import Annotated, Any, ClassVar
+
+from annotated_types import Interval
+
+from corewise.jit import Ints, component
+from corewise.learning.exploration import EpsilonGreedy
+from corewise.learning.hashing import Random
+from corewise.learning.temporal_difference import moved_towards
+from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.prefetchers.parts.bell import Bell
+from corewise.prefetchers.parts.history import ATTRIBUTES, History
+from corewise.prefetchers.parts.limits import (
+    Attributes,
+    BranchBits,
+    Degree,
+    DeltaBits,
+    Distance,
+    Entries,
+    Fraction,
+    LinksPerEntry,
+    Reward,
+)
+from corewise.prefetchers.parts.links import NO_LINK, Links
+from corewise.prefetchers.parts.predictions import SETTLED, Predictions
+from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
+
+POINT = 1 / 128  # Scores are whole points in a byte.
+PEAK_POINTS = 8
+CROWDED = 15
+MERGE_CHANCE = 1 / 16
+
+
+@component
+class Reducer:
+    """For each full context, how many of its attributes count."""
+
+    initial: int
+    tags: Ints
+    attributes: Ints
+
+    def __init__(self, entries: int, initial: int) -> None:
+        self.initial = initial
+        self.tags = Ints(entries, bits=2, signed=False)
+        self.attributes = Ints(entries, bits=3, fill=initial, signed=False)
+
+    def slot(self, full_context: int) -> int:
+        slot = full_context * len(self.tags) >> 32
+        if self.tags[slot] != full_context & 3:
+            self.tags[slot], self.attributes[slot] = full_context, self.initial
+        return slot
+
+    def adjust(self, slot: int, change: int) -> None:
+        self.attributes[slot] = max(1, min(ATTRIBUTES, self.attributes[slot] + change))
+
+
+@component
+class Context(Prefetcher):
+    """The contextual bandit of Peled, Mannor, Weiser and Etsion (2015).
+
+    The reducer picks the attributes that make an access's context. Earlier contexts in the history
+    queue are linked to this line. The context's best links are predicted, and wait in the prefetch
+    queue for the bell's reward. A prediction that explores, scores too low or finds the MSHRs busy is
+    a shadow prefetch: it earns its reward but is not sent.
+
+    The paper's full text was not available, so the reward's formula, the reducer's rules and the
+    exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's sizes and window.
+    """
+
+    placement = Placement(trigger="misses")
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {
+            **{"trigger": "all", "stores": True, "entries": 2048, "links": 4, "delta_bits": 8},
+            **{"nearest": 18, "peak": 30, "farthest": 50, "floor": 0, "early": -0.125, "queue_entries": 128},
+        }
+    }
+
+    degree: int
+    samples: int
+    confident: float
+    penalty: float
+    busy_mshrs: float
+    branch_mask: int
+    adapts: bool
+    bell: Bell
+    history: History
+    reducer: Reducer
+    links: Links
+    crowding: Ints
+    past_contexts: Ints
+    past_lines: Ints
+    predictions: Predictions
+    exploration: EpsilonGreedy
+    time: int
+    hit_rate: float
+
+    def __init__(
+        self,
+        entries: Entries = 8192,
+        links: LinksPerEntry = 4,
+        delta_bits: DeltaBits = 8,
+        reducer_entries: Entries = 16384,
+        attributes: Attributes = 2,
+        branch_bits: BranchBits = 4,
+        adapt: bool = True,
+        queue_entries: Annotated[int, Interval(ge=1, le=4096)] = 128,
+        samples: Degree = 2,
+        degree: Degree = 4,
+        confident_points: Annotated[int, Interval(ge=-128, le=127)] = 8,
+        penalty_points: Annotated[int, Interval(ge=0, le=127)] = 2,
+        nearest: Distance = 0,
+        peak: Distance = 8,
+        farthest: Distance = 32,
+        floor: Fraction = 0.3,
+        early: Reward = 0.3,
+        epsilon: Fraction = 0.2,
+        busy_mshrs: Fraction = 1.0,
+        seed: int = 0,
+    ) -> None:
+        self.degree, self.samples, self.busy_mshrs = degree, samples, busy_mshrs
+        self.confident, self.penalty = confident_points * POINT, penalty_points * POINT
+        self.branch_mask, self.adapts = (1 << branch_bits) - 1, adapt
+        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(reach=128)
+        self.reducer = Reducer(reducer_entries, attributes)
+        self.links = Links(entries, links, delta_bits, score_bits=8)
+        self.crowding = Ints(entries, CROWDED.bit_length(), signed=False)
+        self.past_contexts = Ints(farthest + 1, bits=32, signed=False)
+        self.past_lines = Ints(farthest + 1, LINE_ADDRESS_BITS)
+        self.predictions = Predictions(queue_entries, self.links)
+        self.exploration = EpsilonGreedy(Random(seed), epsilon)
+
+    def on_access(self, access: Access) -> None:
+        self.time += 1
+        self.history.observe(access)
+        context = self._reduced_context(access.branches & self.branch_mask)
+        self._feed_back(access.line)
+        self._collect(context, access.line)
+        if self.links.owns(context):
+            self._predict(access, self.links.first_link(context))
+
+    def _reduced_context(self, branches: int) -> int:
+        """A context that is crowded with links and trusts none is split; one never seen is merged."""
+        links, slot = self.links, self.reducer.slot(self.history.hashed(ATTRIBUTES - 1, branches))
+        context = self.history.hashed(self.reducer.attributes[slot], branches)
+        if self.adapts and links.owns(context):
+            best = links.best(links.first_link(context))
+            if self.crowding[links.entry(context)] == CROWDED and (best < 0 or links.score(best) < self.confident):
+                self.reducer.adjust(slot, 1)
+        elif self.adapts and self.exploration.random.uniform() < MERGE_CHANCE:
+            self.reducer.adjust(slot, -1)
+        return context
+
+    def _feed_back(self, line: int) -> None:
+        slot = self.predictions.find(line)
+        while slot >= 0:
+            depth = self.predictions.settle(slot, self.time)
+            self._reward(slot, self.bell.rewards[depth] * PEAK_POINTS * POINT if depth <= self.bell.farthest else -POINT)
+            slot = self.predictions.find(line)
+
+    def _reward(self, slot: int, reward: float) -> None:
+        link = self.predictions.link(slot)
+        if link >= 0:
+            self.links.set_score(link, self.links.score(link) + reward)
+        self.hit_rate = moved_towards(self.hit_rate, reward > 0, 0.01)
+
+    def _collect(self, context: int, line: int) -> None:
+        length, nearest = len(self.past_lines), self.bell.nearest
+        for _ in range(self.samples):
+            depth = nearest + 1 + self.exploration.random.below(self.bell.farthest - nearest)
+            past = (self.time - depth) % length
+            if self.links.can_hold(line - self.past_lines[past]):
+                self._link(self.past_contexts[past], line - self.past_lines[past])
+        self.past_contexts[self.time % length], self.past_lines[self.time % length] = context, line
+
+    def _link(self, context: int, delta: int) -> None:
+        links, first, entry = self.links, self.links.first_link(context), self.links.entry(context)
+        if not links.owns(context):
+            links.claim(context)
+            self.crowding[entry] = 0
+        known, weakest = links.find(first, delta) >= 0, links.weakest(first)
+        self.crowding[entry] = max(0, min(CROWDED, self.crowding[entry] + (-1 if known else 1)))
+        if not known and links.score(weakest) <= 0:
+            links.put(weakest, delta, 0.0)
+
+    def _predict(self, access: Access, first: int) -> None:
+        links, predicted = self.links, 0
+        busy = self.busy_mshrs < 1 and access.machine.mshr_occupancy() >= self.busy_mshrs
+        for _ in range(1 + int(self.hit_rate * (self.degree - 1) + 0.5)):
+            link = links.best(first, predicted)
+            if link < 0:
+                break
+            predicted |= 1 << link - first
+            self._queue(access, link, links.score(link) >= self.confident and not busy)
+        if self.exploration.explores(1.05 - self.hit_rate):
+            link = first + self.exploration.random.below(links.width)
+            if links.deltas[link] != NO_LINK and not predicted >> link - first & 1:
+                self._queue(access, link, False)
+
+    def _queue(self, access: Access, link: int, real: bool) -> None:
+        if self.predictions.lines[self.predictions.oldest] != SETTLED:
+            self._reward(self.predictions.oldest, -self.penalty)
+        self.predictions.add(access.line, link, self.time)
+        if real:
+            access.prefetch(access.line + self.links.deltas[link])
+        else:
+            access.shadow(access.line + self.links.deltas[link])

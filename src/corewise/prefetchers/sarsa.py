@@ -1,0 +1,128 @@
+from corewise.jit import Floats, Ints, component
+from corewise.learning.exploration import EpsilonGreedy
+from corewise.learning.hashing import Random
+from corewise.learning.temporal_difference import Rule, TemporalDifference, moved_towards
+from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.prefetchers.parts.bell import Bell
+from corewise.prefetchers.parts.history import History
+from corewise.prefetchers.parts.limits import (
+    Attributes,
+    BranchBits,
+    DeltaBits,
+    Discount,
+    Distance,
+    Entries,
+    Fraction,
+    LinksPerEntry,
+    Reward,
+)
+from corewise.prefetchers.parts.links import Links
+from corewise.prefetchers.parts.predictions import Predictions
+from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
+
+
+@component
+class Sarsa(Prefetcher):
+    """Section 2 of Liang, Yuan and Chen (2019): Sarsa on a bounded list of state-action values.
+
+    The list holds only states that were seen and actions that were taken. Each step takes one action,
+    a delta, epsilon-greedily. When the bell's window has passed, the action's reward is known, and its
+    value moves towards that plus the discounted value of the next step's action.
+
+    Departures, where the paper is silent: the list is indexed by a hash of the state, with a few
+    actions to a state; an exploring action repeats a recent distance, since a random address would
+    never be used; it is a shadow prefetch, and so is any whose value is under `threshold`.
+    """
+
+    placement = Placement(trigger="misses")
+
+    attributes: int
+    branch_mask: int
+    alpha: float
+    threshold: float
+    penalty: float
+    bell: Bell
+    history: History
+    values: Links  # Scaled by 1 - gamma, which keeps them between -1 and 1.
+    past_lines: Ints
+    steps: Predictions
+    rewards: Floats
+    best_values: Floats
+    exploration: EpsilonGreedy
+    difference: TemporalDifference
+    time: int
+
+    def __init__(
+        self,
+        entries: Entries = 4096,
+        actions: LinksPerEntry = 4,
+        delta_bits: DeltaBits = 16,
+        attributes: Attributes = 2,
+        branch_bits: BranchBits = 4,
+        target: Rule = "sarsa",
+        alpha: Fraction = 0.2,
+        gamma: Discount = 0.2,
+        epsilon: Fraction = 0.1,
+        threshold: Reward = 0.1,
+        nearest: Distance = 10,
+        peak: Distance = 30,
+        farthest: Distance = 90,
+        floor: Fraction = 0.3,
+        early: Reward = 0.3,
+        penalty: Fraction = 0.25,
+        seed: int = 0,
+    ) -> None:
+        self.attributes, self.branch_mask = attributes, (1 << branch_bits) - 1
+        self.alpha, self.threshold, self.penalty = alpha, threshold, penalty
+        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(reach=128)
+        self.values = Links(entries, actions, delta_bits, score_bits=12)
+        self.past_lines, self.steps = Ints(farthest, LINE_ADDRESS_BITS), Predictions(farthest, self.values)
+        self.rewards, self.best_values = Floats(farthest), Floats(farthest)
+        self.exploration, self.difference = EpsilonGreedy(Random(seed), epsilon), TemporalDifference(target, gamma)
+
+    def on_access(self, access: Access) -> None:
+        self.time += 1
+        self.history.observe(access)
+        step = self.steps.find(access.line)
+        while step >= 0:
+            self.rewards[step] = self.bell.rewards[self.steps.settle(step, self.time)]
+            step = self.steps.find(access.line)
+        self._learn(self.steps.oldest)
+        self._act(access, self.history.hashed(self.attributes, access.branches & self.branch_mask))
+
+    def _learn(self, step: int) -> None:
+        action, following = self.steps.link(step), self.steps.after(step)
+        if action >= 0:
+            reward = self.rewards[step] * (1 - self.difference.gamma)
+            next_taken = self._value(self.steps.link(following))
+            target = self.difference.target(reward, next_taken, self.best_values[following])
+            self.values.set_score(action, moved_towards(self.values.score(action), target, self.alpha))
+
+    def _act(self, access: Access, state: int) -> None:
+        values, step = self.values, self.steps.oldest
+        action = best = values.best(values.first_link(state)) if values.owns(state) else -1
+        self.rewards[step], self.best_values[step] = -self.penalty, self._value(best)
+        if self._value(best) <= 0 or self.exploration.explores():
+            action = self._explore(state, access.line)
+        self.past_lines[step] = access.line
+        self.steps.add(access.line, action, self.time)
+        if action >= 0 and values.score(action) > self.threshold:
+            access.prefetch(access.line + values.deltas[action])
+        elif action >= 0:
+            access.shadow(access.line + values.deltas[action])
+
+    def _explore(self, state: int, line: int) -> int:
+        values, first = self.values, self.values.first_link(state)
+        delta = line - self.past_lines[self.exploration.random.below(len(self.past_lines))]
+        if not values.can_hold(delta):
+            return -1
+        if not values.owns(state):
+            values.claim(state)
+        action = values.find(first, delta)
+        if action < 0:
+            action = values.weakest(first)
+            values.put(action, delta, 0.0)
+        return action
+
+    def _value(self, action: int) -> float:
+        return self.values.score(action) if action >= 0 else 0.0

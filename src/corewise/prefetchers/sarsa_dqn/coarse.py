@@ -1,0 +1,46 @@
+"""The paper's multiple Q-tables (section 3.3): a value for each range of actions."""
+
+from corewise.jit import Floats, component
+from corewise.learning.hashing import mix
+from corewise.learning.tile_coding import TileCoding
+from corewise.prefetchers.sarsa_dqn.decisions import DELTA_REACH, LINKS, RANGES, Decisions
+
+IP, DELTA, EARLIER_DELTA, GLOBAL_DELTA, PAGE_OFFSET, BRANCHES, LINK_LEVEL = (1 << bit for bit in range(7))
+EVERY_ATTRIBUTE = IP | DELTA | EARLIER_DELTA | GLOBAL_DELTA | PAGE_OFFSET | BRANCHES
+# What each table is keyed by. A table that ignores an attribute generalises over it.
+SUBSETS = (
+    *(IP, IP, IP | DELTA, IP | DELTA | EARLIER_DELTA, IP | GLOBAL_DELTA, IP | PAGE_OFFSET),
+    *(IP | BRANCHES, BRANCHES, DELTA | EARLIER_DELTA, IP | LINK_LEVEL),
+)
+
+
+@component
+class CoarseValues:
+    uses_subsets: bool
+    tiles: TileCoding
+    errors: Floats
+
+    def __init__(self, rows: int, subsets: bool) -> None:
+        self.uses_subsets = subsets
+        self.tiles, self.errors = TileCoding(len(SUBSETS), rows, RANGES), Floats(RANGES)
+
+    def evaluate(self, decisions: Decisions, slot: int) -> None:
+        tiles = self.tiles
+        level = 1 + int(5 * max(decisions.link_scores[slot * LINKS], 0.0)) if decisions.links[slot * LINKS] else 0
+        for table in range(len(SUBSETS)):
+            attributes = SUBSETS[table] if self.uses_subsets else EVERY_ATTRIBUTE
+            key = decisions.ips[slot] if attributes & IP else 0
+            if attributes & DELTA:
+                key = key << 5 | tiles.coarsen(decisions.deltas[slot] + DELTA_REACH, table)
+            if attributes & EARLIER_DELTA:
+                key = key << 5 | tiles.coarsen(decisions.earlier_deltas[slot] + DELTA_REACH, table)
+            if attributes & GLOBAL_DELTA:
+                key = key << 5 | tiles.coarsen(decisions.global_deltas[slot] + DELTA_REACH, table)
+            if attributes & PAGE_OFFSET:
+                key = key << 5 | tiles.coarsen(decisions.lines[slot] & 63, table)
+            if attributes & BRANCHES:
+                key = key << 4 | decisions.branches[slot] & 15
+            if attributes & LINK_LEVEL:
+                key = key << 3 | level
+            tiles.select(table, mix(table + 1, key))
+        tiles.evaluate()

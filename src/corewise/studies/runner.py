@@ -1,0 +1,171 @@
+"""The one path behind `run`, `compare`, `demo` and `study`: a plan goes in, and results come out."""
+
+import os
+import platform
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from corewise import __version__
+from corewise.errors import InputError
+from corewise.machine.loading import LoadedMachine
+from corewise.machine.machine import Machine, check_installed
+from corewise.machine.measurement import Result, measure
+from corewise.studies.choices import NO_PREFETCHER, Choice, blamed_on
+from corewise.traces import cwt, open_trace
+from corewise.traces.trace import Batch, Trace
+
+Item = TypeVar("Item")
+
+WARM_UP_SHARE = 5  # The first fifth of the run.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every trace with every entry of `prefetchers` (by its name as typed) and every seed."""
+
+    traces: Sequence[Path]
+    prefetchers: dict[str, list[Choice]]
+    machine: LoadedMachine
+    seeds: Sequence[int] = (0,)
+    warmup: int | None = None
+    instructions: int | None = None
+
+    def with_baseline(self) -> "Plan":
+        others = {name: choices for name, choices in self.prefetchers.items() if choices}
+        return replace(self, prefetchers={NO_PREFETCHER: []} | others)
+
+
+@dataclass
+class Progress:
+    """`on_stage` gets a description and a total, if known; `on_advance` gets instructions."""
+
+    on_stage: Callable[[str, int | None], None] = lambda description, total: None
+    on_advance: Callable[[int], None] = lambda instructions: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def advance(self, instructions: int) -> None:
+        if self.cancelled.is_set():
+            raise KeyboardInterrupt
+        self.on_advance(instructions)
+
+
+def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None = None) -> list[Result]:
+    """Compiled code and decompression release the GIL, so threads use all the cores."""
+    progress = progress or Progress()
+    if plan.instructions == 0:
+        raise InputError("there is nothing to measure in 0 instructions")
+    traces = [_window(open_trace(path), plan) for path in dict.fromkeys(plan.traces)]
+    _check(plan, traces)
+    with TemporaryDirectory(prefix="corewise-") as folder, _parallel(workers, progress) as each:
+        progress.on_stage("Reading", None)
+        traces = each(lambda index: _staged(traces[index], Path(folder, str(index)), progress), range(len(traces)))
+        for trace in traces:
+            _warmup(plan, trace)
+        jobs = [(trace, name, seed) for trace in traces for seed in plan.seeds for name in plan.prefetchers]
+        progress.on_stage("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
+        results = each(lambda job: _simulate(plan, *job, progress), jobs)
+    baselines = {(run["trace"], run["seed"]): run for run in results if run["prefetcher"] == NO_PREFETCHER}
+    for run in results:
+        if baseline := baselines.get((run["trace"], run["seed"])):
+            run["speedup"] = run["ipc"] / baseline["ipc"]
+    return results
+
+
+@contextmanager
+def _parallel(workers: int | None, progress: Progress) -> Iterator[Callable[..., list[Any]]]:
+    def each(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
+        futures = [pool.submit(function, item) for item in items]
+        finished = wait(futures, return_when=FIRST_EXCEPTION).done
+        return [future.result() for future in futures if future in finished]
+
+    pool = ThreadPoolExecutor(workers or _cores())
+    try:
+        yield each
+    except BaseException:
+        progress.cancelled.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _window(trace: Trace, plan: Plan) -> Trace:
+    if plan.instructions is None:
+        return trace
+    return trace.head(_warmup(plan, trace) + plan.instructions)
+
+
+def _warmup(plan: Plan, trace: Trace) -> int:
+    if plan.instructions is not None:
+        return plan.instructions // (WARM_UP_SHARE - 1) if plan.warmup is None else plan.warmup
+    assert trace.instructions
+    if plan.warmup is not None and plan.warmup >= trace.instructions:
+        raise InputError(
+            f"{trace.name}: has {trace.instructions:,} instructions, "
+            f"so a warm-up of {plan.warmup:,} leaves none to measure"
+        )
+    return trace.instructions // WARM_UP_SHARE if plan.warmup is None else plan.warmup
+
+
+def _check(plan: Plan, traces: list[Trace]) -> None:
+    """Find the mistakes that do not need a trace to be read, before any is."""
+    for choices in plan.prefetchers.values():
+        installed = [choice.install(seed=0) for choice in choices]
+        check_installed(plan.machine.config, installed)
+        for each in installed:
+            for trace in traces:
+                each.parts_from(trace)
+
+
+def _staged(trace: Trace, path: Path, progress: Progress) -> Trace:
+    """ChampSim's files are slow to read and do not state their length, so each is read once, into `.cwt`."""
+    if trace.format.startswith("cwt"):
+        return trace
+
+    def batches() -> Iterator[Batch]:
+        for batch in trace.batches():
+            progress.advance(len(batch))
+            yield batch
+
+    try:
+        with path.open("wb") as file:
+            cwt.write(replace(trace, batches=batches), file, level=1)
+    except OSError as error:
+        raise InputError(f"{path.parent}: {error.strerror}; set TMPDIR to a folder with more room") from None
+    return replace(cwt.read(path), name=trace.name)
+
+
+def _simulate(plan: Plan, trace: Trace, name: str, seed: int, progress: Progress) -> Result:
+    choices, warmup = plan.prefetchers[name], _warmup(plan, trace)
+    with blamed_on(*(choice.name for choice in choices)):
+        machine = Machine(plan.machine.config, trace, [choice.install(seed) for choice in choices], seed)
+        result = measure(machine, trace, warmup, progress.advance)
+    return {
+        "trace": trace.name,
+        "prefetcher": name,
+        "seed": seed,
+        "warmup": warmup,
+        **result,
+        "settings": {
+            "machine": {"name": plan.machine.name, **plan.machine.config.model_dump()},
+            "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
+        },
+        "versions": _versions(),
+    }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "llvmlite")}
+    return {"corewise": __version__, "python": platform.python_version(), **libraries}
