@@ -1,6 +1,7 @@
 """Calls between Python and compiled code, in Numba's convention: status f(result*, error**, self, ...)."""
 
 import ctypes
+import functools
 import inspect
 import pickle
 import threading
@@ -32,17 +33,22 @@ def _prototype(parameters: list[Any]) -> Any:
 
 def caller(method: Any) -> Callable[..., Any]:
     """A Python function that calls the compiled form of a bound method."""
-    owner, signature = method.__self__, inspect.signature(method)
-    parameters, returned = signature_of(method.__func__, bound=True)
+    return functools.partial(_entry(type(method.__self__), method.__func__), method.__self__)
+
+
+@functools.cache
+def _entry(cls: type, method: Any) -> Callable[..., Any]:
+    signature = inspect.signature(method)
+    parameters, returned = signature_of(method, bound=True)
     if returned not in (*_C_TYPES, type(None)):
-        raise mistake_in(method.__func__, "a method called from Python returns a number or nothing")
-    (address,) = cache.addresses(type(owner), (method.__name__,))
+        raise mistake_in(method, "a method called from Python returns a number or nothing")
+    (address,) = cache.addresses(cls, (method.__name__,))
     function = _prototype(parameters)(address)
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        bound = signature.bind(*args, **kwargs)
+    def call(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        bound = signature.bind(owner, *args, **kwargs)
         bound.apply_defaults()
-        passed = [_passed(value, kind) for value, kind in zip(bound.args, parameters, strict=True)]
+        passed = [_passed(value, kind) for value, kind in zip(bound.args[1:], parameters, strict=True)]
         result, error = _C_TYPES.get(returned, ctypes.c_int64)(), ctypes.POINTER(_Error)()
         status = function(ctypes.byref(result), ctypes.byref(error), owner._address, *passed)
         if status == _PYTHON_RAISED:

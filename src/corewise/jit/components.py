@@ -7,11 +7,15 @@ import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from corewise.jit import calls
+from corewise.jit.arrays import Ring
 from corewise.jit.declarations import (
     SCALARS,
     Class,
     Field,
+    embedded_length,
     is_array,
     is_component,
     is_interface,
@@ -109,13 +113,18 @@ def _property(name: str, field: Field) -> property:
             self._ints[slot + offset] = content
         self._held[name] = value
 
+    def set_embedded(self: Any, value: Ring) -> None:
+        place = np.frombuffer(self._ints, np.int64, embedded_length(kind), 8 * slot)
+        place[:] = value.values
+        self._held[name] = Ring.over(place)
+
     if kind is int:
         return property(lambda self: self._ints[slot], set_int)
     if kind is bool:
         return property(lambda self: self._ints[slot] != 0, set_int)
     if kind is float:
         return property(lambda self: self._floats[slot], set_float)
-    return property(lambda self: self._held[name], set_reference)
+    return property(lambda self: self._held[name], set_embedded if embedded_length(kind) else set_reference)
 
 
 def _state(self: Any) -> dict[str, Any]:

@@ -5,10 +5,10 @@ import typing
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from corewise.errors import ComponentError
-from corewise.jit.arrays import Array
+from corewise.jit.arrays import Array, Ring
 
 Class = TypeVar("Class", bound=type)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -58,14 +58,27 @@ def layout_of(cls: type) -> dict[str, Field]:
 
 def slots_of(kind: type) -> int:
     """An array is described in place; an interface is an object and its table of methods."""
-    return 4 if is_array(kind) else 2 if is_interface(kind) else 1
+    return embedded_length(kind) or (4 if is_array(kind) else 2 if is_interface(kind) else 1)
+
+
+def embedded_length(kind: type) -> int:
+    """A field declared as `Annotated[Ring, length]` lies in the slots itself, which saves two loads a use."""
+    length: int = getattr(kind, "_embedded_length", 0)
+    return length
+
+
+@cache
+def _embedded_ring(length: int) -> type:
+    return type(f"Ring{length}", (Ring,), {"_embedded_length": len(Ring(length))})
 
 
 def lay_out(cls: type) -> dict[str, Field]:
     layout, slot = {}, 0
-    for name, kind in typing.get_type_hints(cls).items():
+    for name, kind in typing.get_type_hints(cls, include_extras=True).items():
         if typing.get_origin(kind) is ClassVar:
             continue
+        if typing.get_origin(kind) is Annotated:
+            kind = _embedded_ring(*kind.__metadata__) if kind.__origin__ is Ring else kind.__origin__
         if not (kind in SCALARS or is_array(kind) or is_component(kind) or is_interface(kind)):
             raise TypeError(
                 f"{cls.__name__}.{name} is declared as {getattr(kind, '__name__', kind)}, "

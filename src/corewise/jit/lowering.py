@@ -11,7 +11,7 @@ from numba.core.lowering import Lower
 from numba.extending import lower_builtin, lower_getattr_generic, lower_setattr_generic
 
 from corewise.jit.arrays import BIAS, DATA, LENGTH, MASK, Bytes, Ints, Ring
-from corewise.jit.declarations import SCALARS, is_component, is_interface, layout_of, methods_of
+from corewise.jit.declarations import SCALARS, embedded_length, is_component, is_interface, layout_of, methods_of
 from corewise.jit.typer import Callee, Reference
 from corewise.jit.vectors import F32, I64, VECTOR_METHODS
 
@@ -64,6 +64,8 @@ class Code(Lower):
         return builder.gep(self.fixed(array, DATA, item.as_pointer()), [start], inbounds=True)
 
     def item_of(self, kind: Any, array: Any, index: Any) -> Any:
+        if length := embedded_length(kind):
+            return self.builder.gep(array, [self.builder.and_(index, I64(length - 1))], inbounds=True)
         if issubclass(kind, Ring):
             index = self.builder.and_(index, self.fixed(array, MASK))
         else:
@@ -138,7 +140,7 @@ def _stored(kind: type) -> Any:
 
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     code, kind = context.code, signature.args[0].kind
-    item = code.tag(builder.load(code.item_of(kind, *values)), _ITEMS[kind.dtype])
+    item = code.tag(builder.load(code.item_of(kind, *values)), _place(kind))
     if item.type == F32:
         return builder.fpext(item, F64)
     return builder.zext(item, I64) if issubclass(kind, Bytes) else builder.sext(item, I64)
@@ -151,12 +153,17 @@ def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = builder.sub(builder.and_(builder.add(value, bias), code.fixed(array, MASK)), bias)
     item = _ITEMS[kind.dtype]
     narrowed = builder.fptrunc(value, item) if item == F32 else builder.trunc(value, item)
-    code.tag(builder.store(narrowed, code.item_of(kind, array, index)), item)
+    code.tag(builder.store(narrowed, code.item_of(kind, array, index)), _place(kind))
     return context.get_dummy_value()
 
 
+def _place(kind: Any) -> object:
+    return embedded_length(kind) or _ITEMS[kind.dtype]
+
+
 def _length(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.code.length_of(*values)
+    length = embedded_length(signature.args[0].kind)
+    return I64(length) if length else context.code.length_of(*values)
 
 
 lower_getattr_generic(Reference)(_get_member)

@@ -14,6 +14,7 @@ from corewise.errors import ComponentError
 from corewise.jit.arrays import Floats
 from corewise.jit.declarations import (
     SCALARS,
+    embedded_length,
     is_array,
     is_component,
     is_interface,
@@ -123,7 +124,8 @@ class Members(templates.AttributeTemplate):
         if field := layout_of(owner.kind).get(name):
             return type_of(field.kind)
         method = methods_of(owner.kind).get(name)
-        if method and (method in VECTOR_METHODS or not is_array(owner.kind)):
+        searchable = method in VECTOR_METHODS and not embedded_length(owner.kind)
+        if method and (searchable or not is_array(owner.kind)):
             return Callee(method, owner)
         raise errors.TypingError(f"{owner} declares no field or method {name!r}")
 

@@ -1,21 +1,24 @@
 """Finite resources, booked by interval: program order is not time order."""
 
+from typing import Annotated
+
 from corewise.jit import Ring, component, inline, out_of_line
 
 _COUNT_BITS = 7
+SPAN = 1024
 NEVER = 1 << 62
 
 
 @component
 class Ports:
-    """At most `width` uses in each cycle. It remembers `span` cycles at a time."""
+    """At most `width` uses in each cycle. It remembers `SPAN` cycles at a time."""
 
     width: int
-    uses: Ring
+    uses: Annotated[Ring, SPAN]
 
-    def __init__(self, width: int, span: int = 1024) -> None:
+    def __init__(self, width: int) -> None:
         self.width = width
-        self.uses = Ring(span)
+        self.uses = Ring(SPAN)
 
     @inline
     def book(self, cycle: int) -> int:
@@ -39,8 +42,8 @@ class Bus:
     turns_per_cycle: float
     turns: Ports
 
-    def __init__(self, cycles: float, span: int = 1024) -> None:
-        self.cycles, self.turns_per_cycle, self.turns = cycles, 1 / cycles, Ports(1, span)
+    def __init__(self, cycles: float) -> None:
+        self.cycles, self.turns_per_cycle, self.turns = cycles, 1 / cycles, Ports(1)
 
     @inline
     def book(self, cycle: int) -> int:

@@ -73,7 +73,7 @@ class PagingConfig(Settings):
 
 
 class DramConfig(Settings):
-    channels: Annotated[PowerOfTwo, Field(le=64)]
+    channels: Annotated[PowerOfTwo, Field(le=8)]
     banks: Annotated[PowerOfTwo, Field(le=1024)]
     row_lines: PowerOfTwo
     controller_cycles: Cycles

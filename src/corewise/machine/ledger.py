@@ -16,11 +16,12 @@ class Fate(enum.IntEnum):
 
 
 class Outcome(enum.IntEnum):
+    """Of an event. Any other demand is a hit on an older one's line."""
+
     HIT_PREFETCHED = 0
     SHORTER_WAIT = 1
     NON_TIMELY = 2
     MISS_NOT_PREFETCHED = 3
-    HIT_OLDER_DEMAND = 4
 
 
 FATES = len(Fate)

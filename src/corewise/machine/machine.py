@@ -46,14 +46,14 @@ class Machine:
         self.caches = self._data_caches(config)
         l1d, below_l1 = [*self.caches.values(), self.dram][:2]
         assert isinstance(l1d, Cache)
-        self.l1i, frames = Cache(config.l1i, below_l1, self.ledger), Frames(seed)
-        self.stlb = SharedTlb(config.stlb, Walker(config.paging, l1d, frames))
+        self.l1i = Cache(config.l1i, below_l1, self.ledger)
+        self.stlb = SharedTlb(config.stlb, Walker(config.paging, l1d, Frames(seed)))
         self.itlb, self.dtlb = FirstTlb(config.itlb, self.stlb), FirstTlb(config.dtlb, self.stlb)
         self.parts = [each.parts_from(trace) for each in self.installed]
         self.pipeline = Pipeline(
             config.core,
-            FrontEnd(config, self.itlb, self.l1i, frames, Moment()),
-            LoadStore(config, self.dtlb, l1d, frames),
+            FrontEnd(config, self.itlb, self.l1i, Moment()),
+            LoadStore(config, self.dtlb, l1d),
             Contents(frozenset().union(*self.parts), trace.image),
         )
         self.attachments = self._attach(config)

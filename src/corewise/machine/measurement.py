@@ -53,6 +53,7 @@ def _counters(machine: Machine) -> Counters:
         "tlbs": {name: getattr(machine, name).misses for name in ("itlb", "dtlb", "stlb")},
         "dram": {name: getattr(machine.dram, name) for name in ("reads", "writes", "row_hits")},
         "outcomes": ledger.outcomes.values.copy(),
+        "plain_hits": ledger.accesses - ledger.events,
         "fates": ledger.fates.values.reshape(ISSUERS, FATES).copy(),
         "requested": np.array([each.requests.requested for each in machine.attachments], np.int64),
         "shadows": np.array([each.requests.shadows for each in machine.attachments], np.int64),
@@ -96,7 +97,7 @@ def _result(machine: Machine, counted: Counters) -> Result:
         "tlbs": {name: {"misses": misses, "mpki": per_thousand(misses)} for name, misses in counted["tlbs"].items()},
         "dram": dram | {"bytes": LINE_BYTES * (dram["reads"] + dram["writes"])},
         "outcomes": {outcome.name.lower(): int(counted["outcomes"][outcome]) for outcome in Outcome}
-        | {"prefetch_never_hit": int(never_hit)},
+        | {"hit_older_demand": counted["plain_hits"], "prefetch_never_hit": int(never_hit)},
         "prefetchers": _prefetchers(machine, counted),
         "distances": {unit: counts.tolist() for unit, counts in counted["distances"].items()},
     }

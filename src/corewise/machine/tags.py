@@ -1,6 +1,10 @@
 """The set-associative look-up that caches, TLBs and predictors share."""
 
-from corewise.jit import Int64s, component, inline
+from typing import Annotated
+
+from corewise.jit import Int64s, Ring, component, inline
+
+HINTS = 1024
 
 
 @component
@@ -12,11 +16,12 @@ class Tags:
     keys: Int64s
     priorities: Int64s
     touches: int
+    hints: Annotated[Ring, HINTS]
 
     def __init__(self, sets: int, ways: int) -> None:
         self.set_mask, self.ways = sets - 1, ways
         self.keys = Int64s(sets * ways, fill=-1)
-        self.priorities = Int64s(sets * ways)
+        self.priorities, self.hints = Int64s(sets * ways), Ring(HINTS)
 
     @inline
     def first_slot(self, key: int) -> int:
@@ -25,6 +30,15 @@ class Tags:
     @inline
     def find(self, key: int) -> int:
         return self.keys.find(key, self.first_slot(key), self.ways)
+
+    @inline
+    def find_likely(self, key: int) -> int:
+        """As `find`, and quicker when it is called again and again for the same few keys."""
+        slot = self.hints[key]
+        if self.keys[slot] != key:
+            slot = self.find(key)
+            self.hints[key] = max(slot, 0)
+        return slot
 
     @inline
     def touch(self, slot: int) -> None:

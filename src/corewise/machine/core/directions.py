@@ -1,6 +1,7 @@
 """Predictors of a branch's direction."""
 
-from corewise.jit import Bytes, Int64s, component, inline
+from corewise.jit import Bytes, Int64s, component, inline, out_of_line
+from corewise.machine.memory.level import ADDRESS_MASK
 
 BIMODAL_COUNTERS = 16381
 PERCEPTRONS, HISTORY_LENGTH = 163, 24
@@ -18,8 +19,9 @@ class Bimodal:
 
     @inline
     def predict_and_train(self, ip: int, taken: bool) -> bool:
-        count = self.counters[ip % BIMODAL_COUNTERS]
-        self.counters[ip % BIMODAL_COUNTERS] = max(0, min(3, count + 2 * taken - 1))
+        slot = (ip & ADDRESS_MASK) % BIMODAL_COUNTERS
+        count = self.counters[slot]
+        self.counters[slot] = max(0, min(3, count + 2 * taken - 1))
         return count >= 2
 
 
@@ -33,6 +35,7 @@ class Perceptron:
     def __init__(self) -> None:
         self.weights = Int64s(PERCEPTRONS * (HISTORY_LENGTH + 1))
 
+    @out_of_line
     def predict_and_train(self, ip: int, taken: bool) -> bool:
         first, output = ip % PERCEPTRONS * (HISTORY_LENGTH + 1), 0
         inputs = self.history << 1 | 1  # The lowest is the bias's.

@@ -6,8 +6,7 @@ from corewise.machine.core.directions import Bimodal, Perceptron
 from corewise.machine.core.targets import NO_TARGET, Targets
 from corewise.machine.core.ticks import LAST_TICK, TICK_BITS, step_of
 from corewise.machine.memory.cache import HOP_CYCLES, Cache
-from corewise.machine.memory.frames import Frames
-from corewise.machine.memory.level import FETCH, LINE_BITS, PAGE_BITS
+from corewise.machine.memory.level import FETCH, LINE_BITS
 from corewise.machine.memory.tlb import FirstTlb
 from corewise.machine.moment import Moment
 from corewise.machine.tags import Tags
@@ -30,27 +29,26 @@ class FrontEnd:
     decoded: Tags
     itlb: FirstTlb
     l1i: Cache
-    frames: Frames
     moment: Moment
     window: int
     window_was_decoded: bool
     mispredictions: int
 
-    def __init__(self, config: MachineConfig, itlb: FirstTlb, l1i: Cache, frames: Frames, moment: Moment) -> None:
+    def __init__(self, config: MachineConfig, itlb: FirstTlb, l1i: Cache, moment: Moment) -> None:
         core = config.core
         self.step, self.decode_cycles = step_of(core.fetch_width), core.decode_cycles
         self.mispredict_cycles = core.mispredict_cycles
         self.uses_perceptron = core.predictor == "perceptron"
         self.bimodal, self.perceptron, self.targets = Bimodal(), Perceptron(), Targets()
         self.decoded = Tags(config.decoded_buffer.sets, config.decoded_buffer.ways)
-        self.itlb, self.l1i, self.frames, self.moment = itlb, l1i, frames, moment
+        self.itlb, self.l1i, self.moment = itlb, l1i, moment
         self.window = -1
 
     @inline
     def enter(self, ip: int, tick: int) -> int:
         """Start on the 16 bytes of code around `ip`. Returns the first tick at which they can dispatch."""
         self.window = ip >> WINDOW_BITS
-        slot = self.decoded.find(self.window)
+        slot = self.decoded.find_likely(self.window)
         self.window_was_decoded = slot >= 0
         fetched = (tick >> TICK_BITS) + FETCH_CYCLES
         if slot >= 0:
@@ -63,8 +61,8 @@ class FrontEnd:
     def _fetch(self, ip: int, cycle: int) -> int:
         self.decoded.insert(self.window)
         self.moment.ip = ip
-        translated = self.itlb.translate(ip >> PAGE_BITS, cycle)
-        return self.l1i.access(self.frames.physical(ip >> LINE_BITS), translated, FETCH) + HOP_CYCLES
+        line, translated = self.itlb.translate(ip >> LINE_BITS, cycle)
+        return self.l1i.first_level_access(line, translated, FETCH) + HOP_CYCLES
 
     @inline
     def redirect(self, ip: int, kind: int, target: int, tick: int, dispatched: int, done: int) -> int:

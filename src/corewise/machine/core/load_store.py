@@ -1,12 +1,13 @@
 """The load and store queues, and their path through the data TLB to the L1D."""
 
+from typing import Annotated
+
 from corewise.jit import Ring, component, inline, out_of_line
 from corewise.machine.bookings import Blockage, Ports, Slots
 from corewise.machine.config import MachineConfig
 from corewise.machine.ledger import Ledger, Outcome
 from corewise.machine.memory.cache import Cache
-from corewise.machine.memory.frames import Frames
-from corewise.machine.memory.level import LATE, LINE_BITS, LOAD, MERGED, PAGE_BITS, PREFETCHED, STORE
+from corewise.machine.memory.level import LATE, LINE_BITS, LOAD, MERGED, PREFETCHED, STORE
 from corewise.machine.memory.tlb import FirstTlb
 
 ISSUE_CYCLES = 1
@@ -24,7 +25,6 @@ class LoadStore:
     untranslated: Slots
     dtlb: FirstTlb
     l1d: Cache
-    frames: Frames
     ledger: Ledger
     loads: int
     loads_done: Ring
@@ -33,22 +33,22 @@ class LoadStore:
     stores_written: Ring
     last_store_executed: int
     # The latest load of each line, by its low bits.
-    waiting_lines: Ring
-    waiting_since: Ring
-    waiting_until: Ring
-    waiting_done: Ring
+    waiting_lines: Annotated[Ring, WAITING_SLOTS]
+    waiting_since: Annotated[Ring, WAITING_SLOTS]
+    waiting_until: Annotated[Ring, WAITING_SLOTS]
+    waiting_done: Annotated[Ring, WAITING_SLOTS]
     # The latest store to each address, by hash.
-    forward_addresses: Ring
-    forward_executed: Ring
-    forward_released: Ring
+    forward_addresses: Annotated[Ring, FORWARDING_SLOTS]
+    forward_executed: Annotated[Ring, FORWARDING_SLOTS]
+    forward_released: Annotated[Ring, FORWARDING_SLOTS]
 
-    def __init__(self, config: MachineConfig, dtlb: FirstTlb, l1d: Cache, frames: Frames) -> None:
+    def __init__(self, config: MachineConfig, dtlb: FirstTlb, l1d: Cache) -> None:
         core = config.core
         self.load_entries, self.store_entries = core.load_queue_entries, core.store_queue_entries
         self.write_entries = core.write_buffer_entries
         self.load_ports, self.untranslated = Ports(core.load_width), Slots(config.l1d.mshrs)
         self.read_queue = Blockage()
-        self.dtlb, self.l1d, self.frames, self.ledger = dtlb, l1d, frames, l1d.ledger
+        self.dtlb, self.l1d, self.ledger = dtlb, l1d, l1d.ledger
         self.loads_done = Ring(self.load_entries)
         self.stores_released, self.stores_written = Ring(self.store_entries), Ring(self.write_entries)
         self.waiting_lines = Ring(WAITING_SLOTS, fill=-1)
@@ -67,12 +67,11 @@ class LoadStore:
     @inline
     def load(self, address: int, dispatched: int, executed: int) -> int:
         """Returns when the load completes. It may take a queued store's data, or join a waiting load."""
+        self.ledger.accesses += 1
         slot, line, issued = _forwarding_slot(address), address >> LINE_BITS, executed + ISSUE_CYCLES
         if self.forward_addresses[slot] == address and self.forward_released[slot] > dispatched:
-            self._count_unseen()
             done = max(executed, self.forward_executed[slot]) + 1
         elif self.waiting_lines[line] == line and self.waiting_since[line] <= issued <= self.waiting_until[line]:
-            self._count_unseen()
             done = self.waiting_done[line]
         else:
             admitted = self.load_ports.book(self._unblocked(self.read_queue.passed(issued)))
@@ -98,6 +97,7 @@ class LoadStore:
         self.stores_released[self.stores] = released
         self.stores_written[self.stores] = written
         self.stores += 1
+        self.ledger.accesses += 1
         slot = _forwarding_slot(address)
         self.forward_addresses[slot] = address
         self.forward_executed[slot], self.forward_released[slot] = self.last_store_executed, released
@@ -105,17 +105,13 @@ class LoadStore:
 
     @inline
     def _access(self, address: int, cycle: int, kind: int) -> int:
-        self.ledger.accesses += 1
         if self.l1d.observed:
             self.l1d.ports.book(cycle)  # Demands go first, so only prefetches wait for these.
-        translated = self.dtlb.translate(address >> PAGE_BITS, cycle)
+        line, translated = self.dtlb.translate(address >> LINE_BITS, cycle)
         if translated > cycle:
             translated = self._wait_for_translation(cycle, translated)
-        line = self.frames.physical(address >> LINE_BITS)
-        ready = self.l1d.access(line, translated, kind)
-        if self.l1d.found <= MERGED:
-            self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
-        else:
+        ready = self.l1d.first_level_access(line, translated, kind)
+        if self.l1d.found > MERGED:
             self._count_event(line, self.l1d.found)
         return ready
 
@@ -130,11 +126,6 @@ class LoadStore:
     @inline
     def _unblocked(self, cycle: int) -> int:
         return self.l1d.blockage.passed(cycle + self.l1d.lookup_cycles) - self.l1d.lookup_cycles
-
-    @inline
-    def _count_unseen(self) -> None:
-        self.ledger.accesses += 1
-        self.ledger.outcomes[Outcome.HIT_OLDER_DEMAND] += 1
 
     @out_of_line
     def _count_event(self, line: int, found: int) -> None:

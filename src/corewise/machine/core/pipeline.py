@@ -1,5 +1,7 @@
 """The loop over the instructions: when each is dispatched, renamed, executed, done and retired."""
 
+from typing import Annotated
+
 from corewise.jit import Bytes, Int32s, Int64s, Ring, component, inline, out_of_line
 from corewise.machine.bookings import Ports
 from corewise.machine.config import CoreConfig
@@ -53,7 +55,7 @@ class Pipeline:
     register_in_use: Bytes
     registers: int
     spare_registers: int
-    register_ready: Ring
+    register_ready: Annotated[Ring, 256]
     writes: int
     writes_retired: Ring
     instructions: int
@@ -156,10 +158,14 @@ class Pipeline:
         """Returns the first cycle at which the instruction can execute. Each retired write frees a register."""
         freed = self.writes_retired[self.writes + writes_of(operation) - 1 - self.spare_registers]
         self.renamed = max(self.renamed, dispatched + 1, freed)
-        ready = self.renamed + 1
-        for position in range(4):
-            ready = max(ready, self.register_ready[register_at(operation, position)])
+        ready = max(self.renamed + 1, self._ready(operation, 0), self._ready(operation, 1))
+        if register_at(operation, 2) | register_at(operation, 3):
+            ready = max(ready, self._ready(operation, 2), self._ready(operation, 3))
         return ready
+
+    @inline
+    def _ready(self, operation: int, source: int) -> int:
+        return self.register_ready[register_at(operation, source)]
 
     @inline
     def _retire(self, operation: int, written: int, done: int) -> int:

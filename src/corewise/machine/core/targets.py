@@ -30,7 +30,7 @@ class Targets:
     @inline
     def predict_and_train(self, ip: int, kind: int, target: int, predicted_taken: bool) -> tuple[int, bool]:
         """The predicted target and direction. `target` is `NO_TARGET` for a branch that falls through."""
-        slot, predicted = self.tags.find(ip >> 2), NO_TARGET
+        slot, predicted = self.tags.find_likely(ip >> 2), NO_TARGET
         if slot >= 0:
             known_kind = self.kinds[slot]
             predicted = self.targets[slot]

@@ -42,9 +42,8 @@ class Cache(Level):
     observed: bool
     observer: Observer
     ledger: Ledger
-    # Of the latest look-up.
-    found: int
-    accepted: int
+    found: int  # By the latest look-up.
+    accepted: int  # When the latest miss got its MSHR.
     # Demands only.
     accesses: int
     misses: int
@@ -61,17 +60,21 @@ class Cache(Level):
         self.below, self.observer, self.ledger = below, Nobody(), ledger
 
     def read(self, line: int, cycle: int, kind: int) -> int:
-        return self.access(line, self.ports.book(cycle), kind)
+        return self._access(line, self.ports.book(cycle), kind, False)
 
     @inline
-    def access(self, line: int, cycle: int, kind: int) -> int:
-        """A look-up that has its port already. Returns when the line is there."""
+    def first_level_access(self, line: int, cycle: int, kind: int) -> int:
+        """A look-up by the core, which has ports of its own."""
+        return self._access(line, cycle, kind, True)
+
+    @inline
+    def _access(self, line: int, cycle: int, kind: int, likely: bool) -> int:
         checked = self.blockage.passed(cycle + self.lookup_cycles)
         if self.observed:
             self.observer.before_lookup(checked, kind)
         self.accesses += kind < WALK
-        self.found, self.accepted = HIT, checked
-        slot, ready = self.tags.find(line), checked
+        self.found = HIT
+        slot, ready = self.tags.find_likely(line) if likely else self.tags.find(line), checked
         if slot < 0:
             slot = self._fetch(line, checked, kind)
             self.misses += kind < WALK
@@ -84,9 +87,9 @@ class Cache(Level):
         if kind == STORE:
             self.flags[slot] |= DIRTY
         if self.observed:
-            found, accepted = self.found, self.accepted
+            found = self.found
             self.observer.looked_up(line, checked, kind, found)
-            self.found, self.accepted = found, accepted
+            self.found = found  # The observer may have looked up other lines.
         return ready
 
     def write_back(self, line: int, cycle: int) -> None:

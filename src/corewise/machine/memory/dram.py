@@ -1,12 +1,12 @@
 """DRAM: banks with open rows, a shared bus for each channel, refresh, and writes that wait for a lull."""
 
 from corewise.jit import Int64s, Ring, component, inline
-from corewise.machine.bookings import NEVER, Bus
+from corewise.machine.bookings import NEVER, SPAN, Bus
 from corewise.machine.config import DramConfig
 from corewise.machine.memory.level import Level
 
 REMEMBERED = 16
-REMEMBERED_BURSTS, UTILISATION_BURSTS = 4096, 64
+UTILISATION_BURSTS = 64
 
 
 @component
@@ -94,8 +94,8 @@ class Dram(Level):
         self.row_shift = self.bank_bits + config.row_lines.bit_length() - 1
         self.controller_cycles = config.controller_cycles
         self.turnaround_cycles, self.write_capacity = config.turnaround_cycles, config.write_queue_entries
-        self.banks, self.bus = Banks(config), Bus(config.burst_cycles, REMEMBERED_BURSTS * config.channels)
-        self.channel_offset = round(((1 << 36) + REMEMBERED_BURSTS) * config.burst_cycles)
+        self.banks, self.bus = Banks(config), Bus(config.burst_cycles)
+        self.channel_offset = round(((1 << 36) + SPAN // config.channels) * config.burst_cycles)
         self.reading_until, self.writes_queued, self.writes_done = (Int64s(config.channels) for _ in range(3))
         self.waiting_lines, self.waiting_since = (Ring(config.channels * self.write_capacity) for _ in range(2))
 
