@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corewise.jit import Floats, Ints, component
+from corewise.jit import Floats, Int32s, component
 
 
 @component
@@ -13,14 +13,14 @@ class Layer:
     biases: Floats
     outputs: Floats
     errors: Floats
-    active: Ints
+    active: Int32s
     active_count: int
 
     def __init__(self, inputs: int, outputs: int, deviation: float, generator: np.random.Generator) -> None:
         self.weights = Floats(inputs * outputs)
         self.weights.values[:] = generator.normal(0, deviation, inputs * outputs)
         self.biases, self.outputs, self.errors = Floats(outputs), Floats(outputs), Floats(outputs)
-        self.active = Ints(inputs, bits=inputs.bit_length(), signed=False)
+        self.active = Int32s(inputs)
 
     def forward(self, inputs: Floats) -> None:
         count, width = 0, len(self.outputs)

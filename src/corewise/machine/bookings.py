@@ -23,15 +23,17 @@ class Ports:
     @inline
     def book(self, cycle: int) -> int:
         """Take the first free port from `cycle` on, and return its cycle."""
-        while self.uses[cycle] == (cycle << _COUNT_BITS) + self.width:
+        used = self.used(cycle)
+        while used == self.width:
             cycle += 1
-        self.uses[cycle] = (cycle << _COUNT_BITS) + self.used(cycle) + 1
+            used = self.used(cycle)
+        self.uses[cycle] = (cycle << _COUNT_BITS) + used + 1
         return cycle
 
     @inline
     def used(self, cycle: int) -> int:
-        entry = self.uses[cycle]
-        return entry & (1 << _COUNT_BITS) - 1 if entry >> _COUNT_BITS == cycle else 0
+        count = self.uses[cycle] ^ cycle << _COUNT_BITS
+        return 0 if count >> _COUNT_BITS else count
 
 
 @component
@@ -119,7 +121,7 @@ class Blockage:
 
     @inline
     def passed(self, cycle: int) -> int:
-        return self.end if self.start <= cycle < self.end else cycle
+        return self.end if self.end > cycle >= self.start else cycle
 
     @inline
     def wait_for(self, slots: Slots, cycle: int) -> int:

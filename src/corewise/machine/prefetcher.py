@@ -22,7 +22,7 @@ class Placement:
 class MachineView:
     """What an event forwards to the machine, which answers for the event's cycle."""
 
-    def request(self, line: int, levels_down: int) -> None:
+    def request(self, line: int, levels_down: int) -> bool:
         raise NotImplementedError
 
     def note_shadow(self, line: int) -> None:
@@ -56,9 +56,9 @@ class Event:
     def __init__(self, machine: MachineView) -> None:
         self.machine = machine
 
-    def prefetch(self, line: int, levels_down: int = 0) -> None:
-        """Ask for a line, in this cache or in one below it."""
-        self.machine.request(line, levels_down)
+    def prefetch(self, line: int, levels_down: int = 0) -> bool:
+        """Ask for a line, in this cache or in one below it. False means that the request was dropped."""
+        return self.machine.request(line, levels_down)
 
     def shadow(self, line: int) -> None:
         """Record a prediction without sending it."""

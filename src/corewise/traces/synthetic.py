@@ -34,15 +34,20 @@ def delta_cycle(line_deltas: Sequence[int], loads: int, work: int = 20) -> Trace
 
 
 def branch_directed(
-    line_deltas: Sequence[int], loads: int, seed: int = 0, work: int = 20, fresh_ips: bool = False
+    line_deltas: Sequence[int], loads: int, seed: int = 0, work: int = 20, fresh_ips: bool = False, lag: int = 0
 ) -> Trace:
-    """Random branches before a load pick the step to the next: n branches choose among 2**n deltas."""
+    """Random branches before a load pick the step to the next: n branches choose among 2**n deltas.
+
+    `lag` branches that are never taken come between them and the load.
+    """
     program, address, generator = Program(), HEAP, random.Random(seed)
     branches = (len(line_deltas) - 1).bit_length()
     for step in range(loads):
         choice = generator.getrandbits(branches)
         for bit in range(branches):
             program.branch(1 + bit, bool(choice >> bit & 1))
+        for _ in range(lag):
+            program.branch(7, False)
         program.load(8 + step * fresh_ips, address, POINTER, POINTER)
         program.compute(0, POINTER, POINTER, work)
         address += line_deltas[choice] * LINE_BYTES

@@ -57,7 +57,7 @@ class Requests(MachineView):
         self.queue, self.translating = queue, Slots(self.cache.mshrs.capacity)
         self.stlb, self.frames, self.dram, self.contents = stlb, stlb.walker.frames, dram, contents
 
-    def request(self, line: int, levels_down: int) -> None:
+    def request(self, line: int, levels_down: int) -> bool:
         self.requested += 1
         line &= LINE_MASK
         cycle = max(self.clock + 1, self.next_turn)
@@ -74,7 +74,8 @@ class Requests(MachineView):
             return self._drop(line)
         levels_down = max(0, min(levels_down, self.caches_below))
         waited = self.cache.prefetch(self._physical(line), cycle, self.issuer, levels_down, True)
-        return self.queue.book(cycle, cycle + waited + 1)
+        self.queue.book(cycle, cycle + waited + 1)
+        return True
 
     def note_shadow(self, line: int) -> None:
         self.shadows += 1
@@ -104,9 +105,10 @@ class Requests(MachineView):
             return 0
         return self.contents.read(virtual << LINE_BITS | offset, size)
 
-    def _drop(self, line: int) -> None:
+    def _drop(self, line: int) -> bool:
         self.cache.ledger.settle(self.issuer, Fate.DROPPED)
         self.cache.ledger.note_unsent(self._physical(line))
+        return False
 
     def _physical(self, line: int) -> int:
         return self.frames.physical(line & LINE_MASK) if self.is_virtual else line & LINE_MASK

@@ -2,15 +2,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from annotated_types import Interval
 
-from corewise.jit import Floats, Ints, component
+from corewise.jit import Floats, component
 from corewise.learning.exploration import EpsilonGreedy
-from corewise.learning.hashing import Random, hash_into
+from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference
 from corewise.machine.prefetcher import Access, Placement, Prefetcher
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward
-from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
+from corewise.prefetchers.parts.recent import RecentLines
 from corewise.prefetchers.sarsa_dqn.coarse import CoarseValues
 from corewise.prefetchers.sarsa_dqn.decisions import (
     DELTA_REACH,
@@ -26,7 +26,6 @@ from corewise.prefetchers.sarsa_dqn.far_links import FarLinks
 from corewise.prefetchers.sarsa_dqn.fine import FineValues, NetworkValues, TableValues
 from corewise.prefetchers.sarsa_dqn.rewards import Rewards
 
-FILTER_ENTRIES, FILTER_EVENTS, FILTER_TIME_BITS = 1024, 128, 16
 Size = Annotated[int, Interval(ge=0, le=1 << 16)]
 
 
@@ -42,7 +41,7 @@ class SarsaDqn(Prefetcher):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "literal": {
             **{"trigger": "all", "nearest": 10, "peak": 30, "farthest": 90, "floor": 0, "early": -0.125},
-            **{"ranges": 1, "degree": 1, "subsets": False, "filter": False, "hindsight": False},
+            **{"ranges": 1, "degree": 1, "subsets": False, "filter_entries": 0, "hindsight": False},
             **{"epsilon": 0.1, "pull": 0, "train_every": 1},
         },
         "tables-only": {"fine": "tables"},
@@ -65,8 +64,7 @@ class SarsaDqn(Prefetcher):
     rewards: Rewards
     difference: TemporalDifference
     exploration: EpsilonGreedy
-    recent_lines: Ints
-    recent_times: Ints
+    recent: RecentLines
     events: int
 
     def __init__(
@@ -76,7 +74,7 @@ class SarsaDqn(Prefetcher):
         alpha: Fraction = 0.1,
         rate: Fraction = 0.05,
         pull: Fraction = 0.03,
-        train_every: Degree = 1,
+        train_every: Degree = 4,
         hindsight: bool = True,
         epsilon: Fraction = 0.0,
         ranges: Annotated[int, Interval(ge=1, le=NOTHING_RANGE)] = 4,
@@ -92,20 +90,19 @@ class SarsaDqn(Prefetcher):
         subsets: bool = True,
         link_entries: Size = 1024,
         fine: Literal["network", "tables"] = "network",
-        filter: bool = True,
+        filter_entries: Size = 1024,
         seed: int = 0,
     ) -> None:
         self.ranges, self.degree, self.alpha, self.margin = ranges, degree, alpha, margin
         self.hindsight, self.train_every = hindsight, train_every
         self.history, self.decisions = History(DELTA_REACH), Decisions(farthest + 1, most_taken=degree + 1)
-        self.far_links, self.coarse = FarLinks(link_entries), CoarseValues(tile_rows, subsets)
+        self.far_links, self.coarse = FarLinks(link_entries), CoarseValues(tile_rows, subsets, farthest + 1)
         chooser = NetworkValues(rate, pull, penalty, seed) if fine == "network" else TableValues(rate, penalty)
         self.fine, self.values, self.errors = chooser, chooser.values, chooser.errors
         random = Random(seed)
         self.rewards = Rewards(Bell(nearest, peak, farthest, floor, early), penalty, random)
         self.difference, self.exploration = TemporalDifference(target, gamma), EpsilonGreedy(random, epsilon)
-        self.recent_lines = Ints(FILTER_ENTRIES * filter, LINE_ADDRESS_BITS)
-        self.recent_times = Ints(FILTER_ENTRIES * filter, FILTER_TIME_BITS, signed=False)
+        self.recent = RecentLines(filter_entries)
 
     def on_access(self, access: Access) -> None:
         decisions = self.decisions
@@ -116,7 +113,7 @@ class SarsaDqn(Prefetcher):
         self.history.observe(access)
         decisions.begin(slot, self.history, access.branches)
         self.far_links.offer(decisions, slot)
-        self._is_fresh(access.line)
+        self.recent.add(access.line, self.events)
         if self._open_ranges(slot):
             self._choose(access, slot)
         if self.exploration.explores():
@@ -156,12 +153,13 @@ class SarsaDqn(Prefetcher):
             values[action] = bar - 1
             if delta:
                 decisions.fine_best[slot] = max(decisions.fine_best[slot], value)
-            if delta and self._is_fresh(access.line + delta):
+            if delta and not self.recent.has(access.line + delta, self.events):
                 if issued == 0:
                     decisions.fine_taken[slot] = value
                     decisions.coarse_taken[slot] = self.coarse.tiles.values[action // RANGE_SIZE]
                 decisions.taken[slot * decisions.most_taken + issued] = action
-                access.prefetch(access.line + delta)
+                if access.prefetch(access.line + delta):
+                    self.recent.add(access.line + delta, self.events)
                 issued += 1
 
     def _best_action(self, open_ranges: int, bar: float) -> int:
@@ -180,17 +178,6 @@ class SarsaDqn(Prefetcher):
         decisions.open_ranges[slot] |= 1 << action // RANGE_SIZE
         access.shadow(access.line + decisions.delta_of(slot, action))
 
-    def _is_fresh(self, line: int) -> bool:
-        """Whether a line has been neither seen nor requested lately. From now on it has."""
-        if not len(self.recent_lines):
-            return True
-        slot = hash_into(line, FILTER_ENTRIES)
-        age = self.events - self.recent_times[slot] & (1 << FILTER_TIME_BITS) - 1
-        if self.recent_lines[slot] == line and age < FILTER_EVENTS:
-            return False
-        self.recent_lines[slot], self.recent_times[slot] = line, self.events
-        return True
-
     def _learn(self, slot: int) -> None:
         self.rewards.look_back(self.decisions, slot)
         self.far_links.learn(self.decisions, slot, self.rewards)
@@ -202,7 +189,7 @@ class SarsaDqn(Prefetcher):
     def _train_coarse(self, slot: int) -> None:
         decisions, coarse, following = self.decisions, self.coarse, self.decisions.after(slot)
         future = self.difference.target(0.0, decisions.coarse_taken[following], decisions.coarse_best[following])
-        coarse.evaluate(decisions, slot)
+        coarse.evaluate_again(slot)
         values, errors = coarse.tiles.values, coarse.errors
         errors.clear()
         errors[NOTHING_RANGE] = future - values[NOTHING_RANGE]

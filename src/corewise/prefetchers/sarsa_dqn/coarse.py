@@ -1,6 +1,6 @@
 """The paper's multiple Q-tables (section 3.3): a value for each range of actions."""
 
-from corewise.jit import Floats, component
+from corewise.jit import Floats, Ints, component
 from corewise.learning.hashing import mix
 from corewise.learning.tile_coding import TileCoding
 from corewise.prefetchers.sarsa_dqn.decisions import DELTA_REACH, LINKS, RANGES, Decisions
@@ -19,10 +19,12 @@ class CoarseValues:
     uses_subsets: bool
     tiles: TileCoding
     errors: Floats
+    rows: Ints  # Those of each waiting decision.
 
-    def __init__(self, rows: int, subsets: bool) -> None:
+    def __init__(self, rows: int, subsets: bool, slots: int) -> None:
         self.uses_subsets = subsets
         self.tiles, self.errors = TileCoding(len(SUBSETS), rows, RANGES), Floats(RANGES)
+        self.rows = Ints(slots * len(SUBSETS), self.tiles.selected.bits, signed=False)
 
     def evaluate(self, decisions: Decisions, slot: int) -> None:
         tiles = self.tiles
@@ -43,4 +45,10 @@ class CoarseValues:
             if attributes & LINK_LEVEL:
                 key = key << 3 | level
             tiles.select(table, mix(table + 1, key))
+            self.rows[slot * len(SUBSETS) + table] = tiles.selected[table]
         tiles.evaluate()
+
+    def evaluate_again(self, slot: int) -> None:
+        for table in range(len(SUBSETS)):
+            self.tiles.selected[table] = self.rows[slot * len(SUBSETS) + table]
+        self.tiles.evaluate()

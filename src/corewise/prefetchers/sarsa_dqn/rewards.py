@@ -31,26 +31,25 @@ class Rewards:
     def look_back(self, decisions: Decisions, slot: int) -> None:
         """`slot` is the oldest in the ring, so all the others came after it."""
         self.gains.clear()
-        self.gains[NOTHING], self.used_ranges, self.new_link = self.penalty, 0, NO_LINK
-        line, later, best_merit, luck = decisions.lines[slot], slot, 0.0, self.random.bits()
-        first, second, third = (
-            decisions.links[slot * LINKS],
-            decisions.links[slot * LINKS + 1],
-            decisions.links[slot * LINKS + 2],
-        )
-        # The latest goes first, so that the first use is the one that stays.
+        line, later, luck = decisions.lines[slot], slot, self.random.bits()
+        links, used_ranges, new_link, best_merit = slot * LINKS, 0, NO_LINK, 0.0
+        first, second, third = decisions.links[links], decisions.links[links + 1], decisions.links[links + 2]
+        # The latest goes first, so that the first use is the one that stays. The choices are
+        # expressions because branches on them would be unpredictable.
         for distance in range(self.bell.farthest, 0, -1):
             later = later - 1 if later else len(decisions.lines) - 1
             delta, reward = decisions.lines[later] - line, self.bell.rewards[distance]
-            if -NEAR <= delta < NEAR:
-                if delta:
-                    self._earn(delta + NEAR, reward)
-            elif delta == first or delta == second or delta == third:
-                self._earn(FIRST_LINK + (0 if delta == first else 1 if delta == second else 2), reward)
-            elif abs(delta) >> LINK_BITS - 1 == 0:
-                merit = reward * (64 + (luck * (2 * distance + 1) >> 12 & 255))
-                if merit > best_merit:
-                    self.new_link, best_merit = delta, merit
+            action = FIRST_LINK + 2 if delta == third else NOTHING
+            action = FIRST_LINK + 1 if delta == second else action
+            action = FIRST_LINK if delta == first else action
+            action = delta + NEAR if (delta >= -NEAR) & (delta < NEAR) else action
+            self.gains[action] = reward + self.penalty
+            used_ranges |= (delta != 0) << action // RANGE_SIZE
+            could_link = (action == NOTHING) & (abs(delta) >> LINK_BITS - 1 == 0)
+            merit = reward * (64 + (luck * (2 * distance + 1) >> 12 & 255)) * could_link
+            new_link, best_merit = delta if merit > best_merit else new_link, max(merit, best_merit)
+        self.gains[NEAR], self.gains[NOTHING] = 0.0, self.penalty
+        self.used_ranges, self.new_link = used_ranges, new_link
 
     @inline
     def of(self, action: int) -> float:
@@ -62,8 +61,3 @@ class Rewards:
             for action in range(action_range * RANGE_SIZE, (action_range + 1) * RANGE_SIZE):
                 best = max(best, self.gains[action])
         return best - self.penalty
-
-    @inline
-    def _earn(self, action: int, reward: float) -> None:
-        self.gains[action] = reward + self.penalty
-        self.used_ranges |= 1 << action // RANGE_SIZE
