@@ -23,6 +23,7 @@ from corewise.jit.declarations import (
     layout_of,
     slots_of,
 )
+from corewise.jit.digest import Reach
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -73,6 +74,12 @@ def component(cls: Class) -> Class:
 def compiled(method: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """The compiled form of a component's bound method. It releases the GIL while it runs."""
     return method if INTERPRETED else calls.caller(method)
+
+
+@functools.cache
+def can_remember(cls: type, methods: tuple[str, ...]) -> bool:
+    """False only if it is certain that no call of these methods can leave a trace for the next."""
+    return not is_component(cls) or Reach(cls, methods).stores_anything()
 
 
 def storage_bits(root: object) -> int:

@@ -7,6 +7,8 @@ from corewise.jit import component, interface
 from corewise.machine.config import LevelName
 from corewise.traces.trace import Part
 
+HOOKS = ("on_access", "on_fill", "on_evict", "on_value")
+
 
 @dataclass(frozen=True)
 class Placement:

@@ -1,6 +1,6 @@
 """Shows a prefetcher what happens at its cache, each thing no sooner than it happens."""
 
-from corewise.jit import component, inline
+from corewise.jit import can_remember, component, inline
 from corewise.machine.memory.level import (
     FETCH,
     LATE,
@@ -8,7 +8,6 @@ from corewise.machine.memory.level import (
     MERGED,
     MISSED,
     OWNERSHIP,
-    PAGE_LINE_BITS,
     PREFETCH,
     PREFETCHED,
     STORE,
@@ -17,7 +16,7 @@ from corewise.machine.memory.level import (
 )
 from corewise.machine.memory.walker import FIRST_TABLE_LINE
 from corewise.machine.moment import Moment
-from corewise.machine.prefetcher import Access, Eviction, Fill, Placement, Prefetcher, Value
+from corewise.machine.prefetcher import HOOKS, Access, Eviction, Fill, Placement, Prefetcher, Value
 from corewise.machine.prefetching.arrivals import Arrivals
 from corewise.machine.prefetching.requests import Requests
 from corewise.traces.trace import Part
@@ -51,6 +50,7 @@ class Attachment(Observer):
             return getattr(type(prefetcher), hook) is not getattr(Prefetcher, hook)
 
         self.prefetcher, self.requests, self.moment, self.arrivals = prefetcher, requests, moment, Arrivals()
+        requests.remembers = can_remember(type(prefetcher), HOOKS)
         self.misses_only, self.sees_stores = placement.trigger == "misses", placement.stores
         self.sees_fills, self.sees_evictions = defines("on_fill"), defines("on_evict")
         self.sees_values = "values" in parts and defines("on_value")
@@ -69,12 +69,13 @@ class Attachment(Observer):
         access, moment, contents = self.access, self.moment, self.requests.contents
         access.physical_line, access.virtual_line = line, self.requests.frames.virtual(line)
         access.line = access.virtual_line if self.requests.is_virtual else line
-        access.cycle = self._advance(self._shown_at(cycle, kind), access.virtual_line)
+        is_data = kind != FETCH and kind != PREFETCH
+        known = moment.executed if is_data else cycle
+        access.cycle = self.requests.begin_event(self._shown_at(cycle, kind), known, access.virtual_line)
         access.instructions, access.ip, access.branches = moment.instructions, moment.ip, moment.branches
         access.is_store, access.is_prefetch = kind == STORE or kind == OWNERSHIP, kind == PREFETCH
         access.hit, access.late = found != MISSED, found == MERGED or found == LATE
         access.first_use = found == PREFETCHED or found == LATE
-        is_data = kind != FETCH and kind != PREFETCH
         access.byte_address = access.line << LINE_BITS | (moment.byte_address & _BYTE_IN_LINE) * is_data
         if self.sees_registers:
             access.base = contents.bases[moment.access] if is_data else 0
@@ -107,7 +108,7 @@ class Attachment(Observer):
             requests, instructions = self.requests, self.moment.instructions
             virtual = subject >> LINE_BITS if what == _VALUE else requests.frames.virtual(subject)
             line = virtual if requests.is_virtual else requests.frames.physical(virtual)
-            cycle = self._advance(cycle, virtual)
+            cycle = requests.begin_event(cycle, cycle if what == _VALUE else 0, virtual)
             if what == _FILL:
                 fill = self.fill
                 fill.line, fill.cycle, fill.instructions = line, cycle, instructions
@@ -123,12 +124,6 @@ class Attachment(Observer):
                 load.line, load.cycle, load.instructions = line, cycle, instructions
                 load.byte_address, load.ip, load.value = line << LINE_BITS | subject & _BYTE_IN_LINE, detail, more
                 self.prefetcher.on_value(load)
-
-    @inline
-    def _advance(self, cycle: int, virtual_line: int) -> int:
-        self.requests.clock = max(self.requests.clock, cycle)
-        self.requests.translated_page = virtual_line >> PAGE_LINE_BITS
-        return self.requests.clock
 
     @inline
     def _sees(self, kind: int) -> bool:

@@ -1,6 +1,6 @@
 """A prefetcher's way into the machine: its queue, its translations and its view of the cache."""
 
-from corewise.jit import component
+from corewise.jit import component, inline
 from corewise.machine.bookings import Slots
 from corewise.machine.ledger import Fate
 from corewise.machine.memory.cache import HOP_CYCLES, Cache
@@ -11,17 +11,17 @@ from corewise.machine.memory.tlb import SharedTlb
 from corewise.machine.prefetcher import MachineView
 from corewise.machine.prefetching.contents import WORD_BYTES, Contents
 
-# A prefetcher hands over one request a cycle, and can hold this many until their turn.
-MOST_HELD = 64
+# A prefetcher hands over one request a cycle, and at most this many for one event.
+MOST_REQUESTS = 64
 LINE_MASK = ADDRESS_MASK >> LINE_BITS
 
 
 @component
 class Requests(MachineView):
-    """`clock` is the time of the latest thing that the prefetcher has been shown.
+    """`known` is when the latest datum that the prefetcher has been shown came to exist.
 
-    No request leaves before it, and nothing later can be read. So although instructions are
-    simulated in program order, a prefetcher cannot act on the future.
+    An address counts, since it may be a loaded value. No event's `clock` is before that and no request
+    leaves before its event, so although instructions come in program order, none can use the future.
     """
 
     issuer: int
@@ -35,8 +35,11 @@ class Requests(MachineView):
     dram: Dram
     contents: Contents
     reads_memory: bool
+    remembers: bool  # One that cannot, such as next-line, knows only the current event.
+    known: int
+    # Of the current event.
     clock: int
-    translated_page: int  # The current event's own page.
+    translated_page: int
     next_turn: int
     requested: int
     shadows: int
@@ -57,11 +60,18 @@ class Requests(MachineView):
         self.queue, self.translating = queue, Slots(self.cache.mshrs.capacity)
         self.stlb, self.frames, self.dram, self.contents = stlb, stlb.walker.frames, dram, contents
 
+    @inline
+    def begin_event(self, cycle: int, known: int, virtual_line: int) -> int:
+        self.known = max(self.known * self.remembers, known)
+        self.clock = max(self.known, cycle)
+        self.translated_page, self.next_turn = virtual_line >> PAGE_LINE_BITS, self.clock + 1
+        return self.clock
+
     def request(self, line: int, levels_down: int) -> bool:
         self.requested += 1
         line &= LINE_MASK
-        cycle = max(self.clock + 1, self.next_turn)
-        if cycle > self.clock + MOST_HELD:
+        cycle = self.next_turn
+        if cycle > self.clock + MOST_REQUESTS:
             return self._drop(line)
         self.next_turn = cycle + 1
         if self.is_virtual and line >> PAGE_LINE_BITS != self.translated_page:
@@ -103,6 +113,7 @@ class Requests(MachineView):
         virtual = line if self.is_virtual else self.frames.virtual(line)
         if self.contents.last_written(virtual) > self.clock:
             return 0
+        self.known = self.clock
         return self.contents.read(virtual << LINE_BITS | offset, size)
 
     def _drop(self, line: int) -> bool:
