@@ -14,3 +14,8 @@ class ComponentError(InputError):
 
     def __str__(self) -> str:
         return f"{self.filename}:{self.line}: {self.cause}"
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that a terminal would obey."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

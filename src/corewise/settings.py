@@ -15,6 +15,7 @@ from corewise.errors import InputError
 Model = TypeVar("Model", bound=BaseModel)
 
 MOST_COUNT = 10**13
+MOST_SEED = 2**32 - 1
 MOST_FILE_BYTES = 1 << 20
 _MULTIPLIERS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 

@@ -33,7 +33,8 @@ def _prototype(parameters: list[Any]) -> Any:
 
 def caller(method: Any) -> Callable[..., Any]:
     """A Python function that calls the compiled form of a bound method."""
-    return functools.partial(_entry(type(method.__self__), method.__func__), method.__self__)
+    cls: type = type(method.__self__)
+    return functools.partial(_entry(cls, method.__func__), method.__self__)
 
 
 @functools.cache
@@ -60,10 +61,10 @@ def _entry(cls: type, method: Any) -> Callable[..., Any]:
     return call
 
 
-def _passed(value: Any, kind: type) -> Any:
+def _passed(value: Any, kind: Any) -> Any:
     if kind in _C_TYPES:
         return value
-    if type(value) is not kind:
+    if value.__class__ is not kind:
         raise TypeError(f"expected {kind.__name__}, not {type(value).__name__}")
     return (ctypes.c_int64 * 4)(*value.slots()) if is_array(kind) else value._address
 

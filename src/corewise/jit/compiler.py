@@ -9,7 +9,17 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import compiler, errors, funcdesc, ir_utils, postproc, rewrites, ssa, targetconfig, typed_passes
+from numba.core import (
+    compiler,
+    errors,
+    funcdesc,
+    ir_utils,
+    postproc,
+    rewrites,
+    ssa,
+    targetconfig,
+    typed_passes,
+)
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -58,7 +68,9 @@ def object_code(cls: type, symbols: dict[str, str], functions: list[FunctionType
 
 
 def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
-    context = cpu_target.target_context.subtarget(enable_nrt=False, auto_parallel=SimpleNamespace(enabled=False))
+    context = cpu_target.target_context.subtarget(
+        enable_nrt=False, auto_parallel=SimpleNamespace(enabled=False)
+    )
     signature = callee.signature()
     parameters = (callee.receiver, *signature.args) if callee.receiver else signature.args
     function_ir = compiler.run_frontend(callee.function)
@@ -67,7 +79,9 @@ def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
     )
     function_ir = ssa.reconstruct_ssa(function_ir)
     function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
-    typed = typed_passes.type_inference_stage(cpu_target.typing_context, context, function_ir, parameters, signature.return_type)
+    typed = typed_passes.type_inference_stage(
+        cpu_target.typing_context, context, function_ir, parameters, signature.return_type
+    )
     check(function_ir, typed.typemap, signature.return_type)
     function_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(function_ir)
     postproc.PostProcessor(function_ir).run(emit_dels=False)

@@ -76,10 +76,9 @@ def compiled(method: Callable[Parameters, Result]) -> Callable[Parameters, Resul
     return method if INTERPRETED else calls.caller(method)
 
 
-@functools.cache
-def can_remember(cls: type, methods: tuple[str, ...]) -> bool:
+def can_remember(instance: object, methods: tuple[str, ...]) -> bool:
     """False only if it is certain that no call of these methods can leave a trace for the next."""
-    return not is_component(cls) or Reach(cls, methods).stores_anything()
+    return not is_component(type(instance)) or Reach(type(instance), methods).stores_anything()
 
 
 def storage_bits(root: object) -> int:

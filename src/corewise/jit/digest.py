@@ -11,7 +11,14 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, get_args
 
-from corewise.jit.declarations import annotations_of, is_array, is_component, is_interface, layout_of, methods_of
+from corewise.jit.declarations import (
+    annotations_of,
+    is_array,
+    is_component,
+    is_interface,
+    layout_of,
+    methods_of,
+)
 
 # Numba has its own implementations of these libraries' functions.
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
@@ -50,7 +57,11 @@ class Reach:
     def stores_anything(self) -> bool:
         """Whether any of the code could change a field or an array."""
         stores = {"STORE_ATTR", "STORE_SUBSCR"}
-        used = {instruction.opname for function in self.functions for instruction in dis.get_instructions(function)}
+        used = {
+            instruction.opname
+            for function in self.functions
+            for instruction in dis.get_instructions(function)
+        }
         return bool(used & stores or self._names & {"clear", "add_scaled"})
 
     def _add(self, value: Any) -> None:
@@ -100,6 +111,8 @@ class Reach:
 def _toolchain() -> list[object]:
     own_source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     # The versions are read as files: importing Numba would cost more than the rest of a warm start.
-    installed = [Path(spec.origin) for name in ("numba", "llvmlite") if (spec := find_spec(name)) and spec.origin]
+    installed = [
+        Path(spec.origin) for name in ("numba", "llvmlite") if (spec := find_spec(name)) and spec.origin
+    ]
     versions = [(path.parent / "_version.py").read_text() for path in installed]
     return [hashlib.sha256(own_source).hexdigest(), versions, sys.version]

@@ -11,7 +11,14 @@ from numba.core.lowering import Lower
 from numba.extending import lower_builtin, lower_getattr_generic, lower_setattr_generic
 
 from corewise.jit.arrays import BIAS, DATA, LENGTH, MASK, Bytes, Ints, Ring
-from corewise.jit.declarations import SCALARS, embedded_length, is_component, is_interface, layout_of, methods_of
+from corewise.jit.declarations import (
+    SCALARS,
+    embedded_length,
+    is_component,
+    is_interface,
+    layout_of,
+    methods_of,
+)
 from corewise.jit.typer import Callee, Reference
 from corewise.jit.vectors import F32, I64, VECTOR_METHODS
 
@@ -71,7 +78,9 @@ class Code(Lower):
         else:
             outside = self.builder.icmp_unsigned(">=", index, self.length_of(array))
             self.fail_if(outside, IndexError, "index out of range")
-        return self.builder.gep(self.fixed(array, DATA, _ITEMS[kind.dtype].as_pointer()), [index], inbounds=True)
+        return self.builder.gep(
+            self.fixed(array, DATA, _ITEMS[kind.dtype].as_pointer()), [index], inbounds=True
+        )
 
     def lower_assign(self, kind: Any, statement: Any) -> Any:
         if isinstance(kind, Callee) and kind.receiver is None:
@@ -109,7 +118,9 @@ class Code(Lower):
         else:
             target = cgutils.get_or_insert_function(self.module, prototype, self.symbol_of(callee))
         passed = [this, *values] if callee.receiver else values
-        status, result = self.call_conv.call_function(self.builder, target, signature.return_type, kinds, passed)
+        status, result = self.call_conv.call_function(
+            self.builder, target, signature.return_type, kinds, passed
+        )
         with cgutils.if_unlikely(self.builder, status.is_error):
             self.call_conv.return_status_propagate(self.builder, status)
         return result

@@ -22,7 +22,9 @@ def _find(code: Any, array: Any, value: Any, start: Any, count: Any) -> Any:
     done = builder.append_basic_block()
     with cgutils.for_range_slice(builder, I64(0), count, I64(LANES)) as (offset, _):
         words = _words(code, first, offset, count, _spread(builder, builder.not_(value)))
-        matches = builder.bitcast(builder.icmp_signed("==", words, _spread(builder, value)), ir.IntType(LANES))
+        matches = builder.bitcast(
+            builder.icmp_signed("==", words, _spread(builder, value)), ir.IntType(LANES)
+        )
         lane = builder.zext(builder.cttz(matches, cgutils.false_bit), I64)
         matched = builder.icmp_unsigned("!=", matches, matches.type(0))
         builder.store(builder.select(matched, builder.add(start, builder.add(offset, lane)), I64(-1)), found)
@@ -49,7 +51,9 @@ def _clear(code: Any, array: Any) -> None:
     cgutils.memset(code.builder, code.run_of(array, F32, I64(0), length), code.builder.mul(length, I64(4)), 0)
 
 
-def _add_scaled(code: Any, array: Any, start: Any, source: Any, source_start: Any, count: Any, scale: Any) -> None:
+def _add_scaled(
+    code: Any, array: Any, start: Any, source: Any, source_start: Any, count: Any, scale: Any
+) -> None:
     builder, scale = code.builder, code.builder.fptrunc(scale, F32)
     target, source = code.run_of(array, F32, start, count), code.run_of(source, F32, source_start, count)
     for kind, begin, end, step in _whole_and_tail(builder, count):
@@ -76,7 +80,9 @@ def _dot(code: Any, array: Any, start: Any, other: Any, other_start: Any, count:
 def _halved_to_one(builder: Any, lanes: Any) -> Any:
     while half := lanes.type.count // 2:
         low, high = (ir.VectorType(I32, half)(list(range(first, first + half))) for first in (0, half))
-        lanes = builder.fadd(builder.shuffle_vector(lanes, lanes, low), builder.shuffle_vector(lanes, lanes, high))
+        lanes = builder.fadd(
+            builder.shuffle_vector(lanes, lanes, low), builder.shuffle_vector(lanes, lanes, high)
+        )
     return builder.extract_element(lanes, I32(0))
 
 

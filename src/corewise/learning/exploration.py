@@ -21,7 +21,12 @@ class EpsilonGreedy:
     decided: int
 
     def __init__(
-        self, random: Random, start: float, end: float = 0, schedule: Schedule = "constant", decisions: int = 1
+        self,
+        random: Random,
+        start: float,
+        end: float = 0,
+        schedule: Schedule = "constant",
+        decisions: int = 1,
     ) -> None:
         self.random = random
         self.start = start

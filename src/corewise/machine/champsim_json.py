@@ -76,11 +76,15 @@ class Cache(Settings):
             total = max(self.latency, 2)
             fill = (total + 1) // 2 if fill is None else fill
             lookup = total - fill if lookup is None else lookup
-        return _given(sets=self.sets, ways=self.ways, lookup_cycles=lookup, fill_cycles=fill, mshrs=self.mshr_size)
+        return _given(
+            sets=self.sets, ways=self.ways, lookup_cycles=lookup, fill_cycles=fill, mshrs=self.mshr_size
+        )
 
     def as_cache(self) -> dict[str, Any]:
         return self.as_tlb() | _given(
-            lookups_per_cycle=self.max_tag_check, prefetch_queue_entries=self.pq_size, replacement=self.replacement
+            lookups_per_cycle=self.max_tag_check,
+            prefetch_queue_entries=self.pq_size,
+            replacement=self.replacement,
         )
 
 
@@ -208,7 +212,9 @@ def translated(content: dict[str, Any], source: str) -> tuple[dict[str, Any], di
         "stlb": given.STLB.as_tlb(),
         "paging": {
             "first_touch_cycles": given.virtual_memory.minor_fault_penalty,
-            "walk_caches": [{"sets": walker[f"pscl{n}_set"], "ways": walker[f"pscl{n}_way"]} for n in range(2, 6)],
+            "walk_caches": [
+                {"sets": walker[f"pscl{n}_set"], "ways": walker[f"pscl{n}_way"]} for n in range(2, 6)
+            ],
         },
         "dram": given.physical_memory.as_dram(core.frequency),
     }

@@ -34,12 +34,16 @@ class Installed(NamedTuple):
 
     def parts_from(self, trace: Trace) -> frozenset[Part]:
         if missing := sorted(self.prefetcher.needs - trace.parts):
-            raise InputError(f"{trace.name}: has no {' or '.join(missing)}, without which {self.name} cannot work")
+            raise InputError(
+                f"{trace.name}: has no {' or '.join(missing)}, without which {self.name} cannot work"
+            )
         return (self.prefetcher.needs | self.prefetcher.uses) & trace.parts
 
 
 class Machine:
-    def __init__(self, config: MachineConfig, trace: Trace, installed: Sequence[Installed] = (), seed: int = 0) -> None:
+    def __init__(
+        self, config: MachineConfig, trace: Trace, installed: Sequence[Installed] = (), seed: int = 0
+    ) -> None:
         self.installed = list(installed)
         check_installed(config, self.installed)
         self.ledger, self.dram = Ledger(), Dram(config.dram)
@@ -109,7 +113,9 @@ class Machine:
                 dram=self.dram,
                 contents=self.pipeline.contents,
             )
-            attachments.append(Attachment(each.prefetcher, each.placement, parts, requests, self.pipeline.moment))
+            attachments.append(
+                Attachment(each.prefetcher, each.placement, parts, requests, self.pipeline.moment)
+            )
         for cache in self.caches.values():
             if observers := [each for each in attachments if each.requests.cache is cache]:
                 cache.observed, cache.observer = True, _together(observers)

@@ -1,6 +1,5 @@
 """Runs a trace through a machine, and turns its counters into the metrics of docs/metrics.md."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +19,7 @@ LINE_BYTES = 64
 _CACHE_COUNTERS = ("accesses", "misses", "merges", "covered")
 
 
-def measure(machine: Machine, trace: Trace, warmup: int, advance: Callable[[int], None] = lambda _: None) -> Result:
+def measure(machine: Machine, trace: Trace, warmup: int) -> Result:
     """Simulate all of a trace of known length, and report on what follows the first `warmup` instructions."""
     assert trace.instructions is not None and 0 <= warmup < trace.instructions
     samples = {trace.instructions * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)}
@@ -29,27 +28,28 @@ def measure(machine: Machine, trace: Trace, warmup: int, advance: Callable[[int]
         while machine.instructions < stop:
             if not machine.left_in_batch:
                 machine.start(next(batches))
-            stretch = min(stop - machine.instructions, machine.left_in_batch)
-            machine.run(stretch)
-            advance(stretch)
+            machine.run(min(stop - machine.instructions, machine.left_in_batch))
         counters[stop] = _counters(machine)
         if stop == warmup:
             _disown_prefetches(machine)
             machine.pipeline.forget_registers()
     return _result(machine, _between(counters[warmup], counters[trace.instructions])) | {
         "curve": [
-            _curve_point(stop, _between(counters[start], counters[stop])) for start, stop in pairwise(sorted(samples))
+            _curve_point(stop, _between(counters[start], counters[stop]))
+            for start, stop in pairwise(sorted(samples))
         ]
     }
 
 
 def _counters(machine: Machine) -> Counters:
-    ledger, caches = machine.ledger, {"l1i": machine.l1i, **machine.caches}
+    ledger, caches = machine.ledger, [("l1i", machine.l1i), *machine.caches.items()]
     return {
         "instructions": machine.instructions,
         "cycles": machine.cycles,
         "mispredictions": machine.pipeline.front_end.mispredictions,
-        "caches": {level: {name: getattr(cache, name) for name in _CACHE_COUNTERS} for level, cache in caches.items()},
+        "caches": {
+            level: {name: getattr(cache, name) for name in _CACHE_COUNTERS} for level, cache in caches
+        },
         "tlbs": {name: getattr(machine, name).misses for name in ("itlb", "dtlb", "stlb")},
         "dram": {name: getattr(machine.dram, name) for name in ("reads", "writes", "row_hits")},
         "outcomes": ledger.outcomes.values.copy(),
@@ -94,7 +94,9 @@ def _result(machine: Machine, counted: Counters) -> Result:
             level: cache | {"mpki": per_thousand(cache["misses"]), "coverage": _coverage(cache)}
             for level, cache in counted["caches"].items()
         },
-        "tlbs": {name: {"misses": misses, "mpki": per_thousand(misses)} for name, misses in counted["tlbs"].items()},
+        "tlbs": {
+            name: {"misses": misses, "mpki": per_thousand(misses)} for name, misses in counted["tlbs"].items()
+        },
         "dram": dram | {"bytes": LINE_BYTES * (dram["reads"] + dram["writes"])},
         "outcomes": {outcome.name.lower(): int(counted["outcomes"][outcome]) for outcome in Outcome}
         | {"hit_older_demand": counted["plain_hits"], "prefetch_never_hit": int(never_hit)},
@@ -117,17 +119,22 @@ def _prefetchers(machine: Machine, counted: Counters) -> Result:
             "fates": {fate.name.lower(): int(fates[fate]) for fate in Fate},
         }
 
-    levels = {}
+    levels: Result = {}
     for level in machine.caches:
-        if members := [index for index, each in enumerate(machine.installed) if each.placement.level == level]:
+        if members := [
+            index for index, each in enumerate(machine.installed) if each.placement.level == level
+        ]:
             levels[level] = account(members)
-            levels[level] |= rates(levels[level]["fates"])
+            levels[level] |= {
+                "coverage": _coverage(counted["caches"][level]),
+                **_rates(levels[level]["fates"]),
+            }
             if len(members) > 1:
                 levels[level]["members"] = [account([member]) for member in members]
     return levels
 
 
-def rates(fates: dict[str, int]) -> dict[str, float | None]:
+def _rates(fates: dict[str, int]) -> dict[str, float | None]:
     used = fates["timely"] + fates["late"]
     return {
         "accuracy": _ratio(used, used + fates["evicted_unused"] + fates["pending"]),
@@ -142,7 +149,7 @@ def _curve_point(instructions: int, counted: Counters) -> Result:
         "instructions": instructions,
         "ipc": _ipc(counted),
         "coverage": _coverage(counted["caches"]["l1d"]),
-        "accuracy": rates({fate.name.lower(): int(fates[fate]) for fate in Fate})["accuracy"],
+        "accuracy": _rates({fate.name.lower(): int(fates[fate]) for fate in Fate})["accuracy"],
     }
 
 

@@ -143,7 +143,9 @@ class Context(Prefetcher):
         context = self.history.hashed(self.reducer.attributes[slot], branches)
         if self.adapts and links.owns(context):
             best = links.best(links.first_link(context))
-            if self.crowding[links.entry(context)] == CROWDED and (best < 0 or links.score(best) < self.confident):
+            if self.crowding[links.entry(context)] == CROWDED and (
+                best < 0 or links.score(best) < self.confident
+            ):
                 self.reducer.adjust(slot, 1)
         elif self.adapts and self.exploration.random.uniform() < MERGE_CHANCE:
             self.reducer.adjust(slot, -1)
@@ -153,7 +155,10 @@ class Context(Prefetcher):
         slot = self.predictions.find(line)
         while slot >= 0:
             depth = self.predictions.settle(slot, self.time)
-            self._reward(slot, self.bell.rewards[depth] * PEAK_POINTS * POINT if depth <= self.bell.farthest else -POINT)
+            self._reward(
+                slot,
+                self.bell.rewards[depth] * PEAK_POINTS * POINT if depth <= self.bell.farthest else -POINT,
+            )
             slot = self.predictions.find(line)
 
     def _reward(self, slot: int, reward: float) -> None:

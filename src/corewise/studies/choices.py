@@ -24,7 +24,9 @@ from corewise.settings import Settings, unknown, validated
 
 NO_PREFETCHER = "none"
 _PLACEMENT_KEYS = [field.name for field in dataclasses.fields(Placement)]
-_CHOICE = re.compile(r"(?P<name>.+?\.py:\w+|[^:@]*)(?:@(?P<level>[^:]*))?(?::(?P<settings>[^@]*))?(?:@(?P<last>.*))?")
+_CHOICE = re.compile(
+    r"(?P<name>.+?\.py:\w+|[^:@]*)(?:@(?P<level>[^:]*))?(?::(?P<settings>[^@]*))?(?:@(?P<last>.*))?"
+)
 # A plus sign joins two prefetchers, unless it is in a number or in the name of a folder such as c++.
 _JOIN = re.compile(r"(?<![+=])\+(?![\d+/])")
 
@@ -52,11 +54,11 @@ class Choice:
             raise InputError(f"{self.name}: {error}") from None
 
 
-def parse_choices(typed: str, level: LevelName | None = None) -> list[Choice]:
-    """`level` is where the prefetchers must go, if the command line has already said."""
+def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Path()) -> list[Choice]:
+    """`level` is where the prefetchers must go, if that is already said. Files are found from `folder`."""
     if typed.strip() in (NO_PREFETCHER, "no"):
         return []
-    return [_choice(part.strip(), level) for part in _JOIN.split(typed)]
+    return [_choice(part.strip(), level, folder) for part in _JOIN.split(typed)]
 
 
 def prefetcher_class(name: str) -> type[Prefetcher]:
@@ -83,8 +85,7 @@ def prefetcher_class(name: str) -> type[Prefetcher]:
     return found[class_name]
 
 
-@cache
-def settings_model(kind: type[Prefetcher]) -> type[Settings]:
+def _settings_model(kind: type[Prefetcher]) -> type[Settings]:
     """Each setting is declared once, as a parameter of `__init__`; the placement adds four."""
     types = get_type_hints(Placement) | get_type_hints(kind.__init__, include_extras=True)
     defaults = {
@@ -93,7 +94,9 @@ def settings_model(kind: type[Prefetcher]) -> type[Settings]:
         if name != "seed" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
     if clashes := defaults.keys() & {*_PLACEMENT_KEYS, "preset"}:
-        raise InputError(f"{kind.__name__}: the setting {min(clashes)!r} is the machine's; choose another name")
+        raise InputError(
+            f"{kind.__name__}: the setting {min(clashes)!r} is the machine's; choose another name"
+        )
     fields: dict[str, Any] = {
         name: (types.get(name, str if default is ... else type(default)), default)
         for name, default in (defaults | dataclasses.asdict(kind.placement)).items()
@@ -112,20 +115,25 @@ def blamed_on(*names: str) -> Iterator[None]:
     except SyntaxError as error:
         raise ComponentError(str(error.filename), error.lineno or 1, f"SyntaxError: {error.msg}") from None
     except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files]
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files
+        ]
         if not frames:
             raise
         cause = f"{type(error).__name__}: {error}"
         raise ComponentError(frames[-1].filename, frames[-1].lineno or 1, cause) from None
 
 
-def _choice(typed: str, level: LevelName | None) -> Choice:
+def _choice(typed: str, level: LevelName | None, folder: Path) -> Choice:
     found = _CHOICE.fullmatch(typed)
     if not found:
         raise InputError(f"{typed!r}: expected NAME, NAME:KEY=VALUE,KEY=VALUE or FILE.py:CLASS")
     name, given = found["name"].strip(), _key_values(found["settings"] or "", typed)
+    name = str(folder / name) if ".py:" in name else name
     kind = prefetcher_class(name)
-    levels = {each.strip().lower() for each in (found["level"], found["last"], given.get("level"), level) if each}
+    levels = {
+        each.strip().lower() for each in (found["level"], found["last"], given.get("level"), level) if each
+    }
     if len(levels) > 1:
         raise InputError(f"{typed}: placed at both {' and '.join(sorted(levels))}")
     if levels:
@@ -134,9 +142,11 @@ def _choice(typed: str, level: LevelName | None) -> Choice:
             raise InputError(f"{typed}: {unknown('level', given['level'], LEVELS)}")
     if (preset := given.pop("preset", None)) is not None:
         if preset not in kind.presets:
-            raise InputError(f"{typed}: {unknown('preset', preset, kind.presets) if kind.presets else 'has no presets'}")
+            raise InputError(
+                f"{typed}: {unknown('preset', preset, kind.presets) if kind.presets else 'has no presets'}"
+            )
         given = kind.presets[preset] | given
-    return Choice(name, kind, validated(settings_model(kind), given, typed).model_dump())
+    return Choice(name, kind, validated(_settings_model(kind), given, typed).model_dump())
 
 
 def _key_values(text: str, typed: str) -> dict[str, Any]:
@@ -145,7 +155,9 @@ def _key_values(text: str, typed: str) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
         if not equals or key in given:
-            raise InputError(f"{typed}: {key!r} is given twice" if equals else f"{typed}: {key!r} has no =VALUE")
+            raise InputError(
+                f"{typed}: {key!r} is given twice" if equals else f"{typed}: {key!r} has no =VALUE"
+            )
         given[key] = value
     return given
 

@@ -2,11 +2,10 @@
 
 import os
 import platform
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,8 +18,9 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine, check_installed
 from corewise.machine.measurement import Result, measure
 from corewise.studies.choices import NO_PREFETCHER, Choice, blamed_on
+from corewise.studies.progress import Progress
 from corewise.traces import cwt, open_trace
-from corewise.traces.trace import Batch, Trace
+from corewise.traces.trace import Trace
 
 Item = TypeVar("Item")
 
@@ -43,20 +43,6 @@ class Plan:
         return replace(self, prefetchers={NO_PREFETCHER: []} | others)
 
 
-@dataclass
-class Progress:
-    """`on_stage` gets a description and a total, if known; `on_advance` gets instructions."""
-
-    on_stage: Callable[[str, int | None], None] = lambda description, total: None
-    on_advance: Callable[[int], None] = lambda instructions: None
-    cancelled: threading.Event = field(default_factory=threading.Event)
-
-    def advance(self, instructions: int) -> None:
-        if self.cancelled.is_set():
-            raise KeyboardInterrupt
-        self.on_advance(instructions)
-
-
 def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None = None) -> list[Result]:
     """Compiled code and decompression release the GIL, so threads use all the cores."""
     progress = progress or Progress()
@@ -65,13 +51,15 @@ def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None =
     traces = [_window(open_trace(path), plan) for path in dict.fromkeys(plan.traces)]
     _check(plan, traces)
     with TemporaryDirectory(prefix="corewise-") as folder, _parallel(workers, progress) as each:
-        progress.on_stage("Reading", None)
-        traces = each(lambda index: _staged(traces[index], Path(folder, str(index)), progress), range(len(traces)))
+        progress.begin("Reading", None)
+        traces = each(
+            lambda index: _staged(traces[index], Path(folder, str(index)), progress), range(len(traces))
+        )
         for trace in traces:
             _warmup(plan, trace)
         jobs = [(trace, name, seed) for trace in traces for seed in plan.seeds for name in plan.prefetchers]
-        progress.on_stage("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
-        results = each(lambda job: _simulate(plan, *job, progress), jobs)
+        progress.begin("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
+        results = each(lambda job: _simulate(plan, progress, *job), jobs)
     baselines = {(run["trace"], run["seed"]): run for run in results if run["prefetcher"] == NO_PREFETCHER}
     for run in results:
         if baseline := baselines.get((run["trace"], run["seed"])):
@@ -132,25 +120,19 @@ def _staged(trace: Trace, path: Path, progress: Progress) -> Trace:
     """ChampSim's files are slow to read and do not state their length, so each is read once, into `.cwt`."""
     if trace.format.startswith("cwt"):
         return trace
-
-    def batches() -> Iterator[Batch]:
-        for batch in trace.batches():
-            progress.advance(len(batch))
-            yield batch
-
     try:
         with path.open("wb") as file:
-            cwt.write(replace(trace, batches=batches), file, level=1)
+            cwt.write(progress.watched(trace), file, level=1)
     except OSError as error:
         raise InputError(f"{path.parent}: {error.strerror}; set TMPDIR to a folder with more room") from None
     return replace(cwt.read(path), name=trace.name)
 
 
-def _simulate(plan: Plan, trace: Trace, name: str, seed: int, progress: Progress) -> Result:
+def _simulate(plan: Plan, progress: Progress, trace: Trace, name: str, seed: int) -> Result:
     choices, warmup = plan.prefetchers[name], _warmup(plan, trace)
     with blamed_on(*(choice.name for choice in choices)):
         machine = Machine(plan.machine.config, trace, [choice.install(seed) for choice in choices], seed)
-        result = measure(machine, trace, warmup, progress.advance)
+        result = measure(machine, progress.watched(trace), warmup)
     return {
         "trace": trace.name,
         "prefetcher": name,

@@ -88,7 +88,9 @@ def write(trace: Trace, file: BinaryIO, suffix: str) -> None:
     compression = _COMPRESSIONS.get(suffix)
     # At its default level xz would be by far the slowest step.
     level = 1 if compression == "xz" else None
-    opened: Any = xopen(file, "wb", level, threads=0, format=compression) if compression else nullcontext(file)
+    opened: Any = (
+        xopen(file, "wb", level, threads=0, format=compression) if compression else nullcontext(file)
+    )
     with opened as stream:
         for batch in trace.batches():
             stream.write(_records(batch, RECORDS[trace.layout], trace.name).view(np.uint8).data)

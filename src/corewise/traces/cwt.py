@@ -162,7 +162,11 @@ def _content(file: BinaryIO, frame: Frame) -> bytes:
 
 
 def _batch(content: bytes, frame: BatchFrame, names: list[str]) -> Batch:
-    sizes = [frame.rows * INSTRUCTION.itemsize, frame.patches * PATCH.itemsize, *[frame.accesses * 8] * len(names)]
+    sizes = [
+        frame.rows * INSTRUCTION.itemsize,
+        frame.patches * PATCH.itemsize,
+        *[frame.accesses * 8] * len(names),
+    ]
     if sum(sizes) + frame.instructions * 4 != len(content):
         raise ValueError("its size is wrong")
     table, patches, *columns, entries = np.split(np.frombuffer(content, np.uint8), np.cumsum(sizes))

@@ -104,4 +104,6 @@ class Program:
         words[np.searchsorted(pages, page), offset // WORD] = list(self._initial.values())
         runs = np.split(pages, np.flatnonzero(np.diff(pages) > 1) + 1)
         mappings = [(int(run[0]) * PAGE_BYTES, int(run[-1] + 1) * PAGE_BYTES) for run in runs if len(run)]
-        return MemoryImage(mappings, pages, lambda n: words[n * CHUNK_PAGES : (n + 1) * CHUNK_PAGES].tobytes())
+        return MemoryImage(
+            mappings, pages, lambda n: words[n * CHUNK_PAGES : (n + 1) * CHUNK_PAGES].tobytes()
+        )

@@ -1,7 +1,6 @@
 """What a trace holds, found by reading and checking all of it."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from corewise.traces.trace import INSTRUCTION_POINTER, Trace
 
 
-def summarise(trace: Trace, advance: Callable[[int], None] = lambda _: None) -> dict[str, Any]:
+def summarise(trace: Trace) -> dict[str, Any]:
     counts: Counter[str] = Counter(instructions=0, loads=0, stores=0, branches=0)
     for batch in trace.batches():
         table = batch.table
@@ -21,7 +20,6 @@ def summarise(trace: Trace, advance: Callable[[int], None] = lambda _: None) -> 
             stores=batch.total(table["stores"]),
             branches=batch.total(is_branch),
         )
-        advance(len(batch))
     if trace.image:
         for number in range(trace.image.chunks):
             trace.image.chunk(number)

@@ -34,7 +34,12 @@ def delta_cycle(line_deltas: Sequence[int], loads: int, work: int = 20) -> Trace
 
 
 def branch_directed(
-    line_deltas: Sequence[int], loads: int, seed: int = 0, work: int = 20, fresh_ips: bool = False, lag: int = 0
+    line_deltas: Sequence[int],
+    loads: int,
+    seed: int = 0,
+    work: int = 20,
+    fresh_ips: bool = False,
+    lag: int = 0,
 ) -> Trace:
     """Random branches before a load pick the step to the next: n branches choose among 2**n deltas.
 
@@ -76,7 +81,9 @@ def linked_list(nodes: int, laps: int = 1, seed: int = 0, work: int = 20) -> Tra
 def tree_search(nodes: int, searches: int, seed: int = 0, work: int = 5) -> Trace:
     """Random descents of a complete binary tree with scattered nodes, each counted in its leaf."""
     place, generator = _shuffled_lines(nodes, seed), random.Random(seed)
-    links = {place[(child - 1) // 2] + (LEFT if child % 2 else RIGHT): place[child] for child in range(1, nodes)}
+    links = {
+        place[(child - 1) // 2] + (LEFT if child % 2 else RIGHT): place[child] for child in range(1, nodes)
+    }
     program = Program(links)
     for _ in range(searches):
         node = leaf = place[0]

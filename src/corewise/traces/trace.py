@@ -120,7 +120,9 @@ class Trace:
         """The first `instructions`. A trace never loops, so having fewer is an error."""
 
         def too_short(available: int) -> InputError:
-            return InputError(f"{self.name}: has {available:,} instructions, but {instructions:,} are asked for")
+            return InputError(
+                f"{self.name}: has {available:,} instructions, but {instructions:,} are asked for"
+            )
 
         def batches() -> Iterator[Batch]:
             wanted = instructions
@@ -131,6 +133,8 @@ class Trace:
                     return
             raise too_short(instructions - wanted)
 
+        if instructions < 1:
+            raise InputError(f"{self.name}: a trace has at least one instruction")
         if self.instructions is not None and self.instructions < instructions:
             raise too_short(self.instructions)
         return replace(self, batches=batches, instructions=instructions)

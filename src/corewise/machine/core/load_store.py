@@ -71,7 +71,10 @@ class LoadStore:
         slot, line, issued = _forwarding_slot(address), address >> LINE_BITS, executed + ISSUE_CYCLES
         if self.forward_addresses[slot] == address and self.forward_released[slot] > dispatched:
             done = max(executed, self.forward_executed[slot]) + 1
-        elif self.waiting_until[line] >= issued >= self.waiting_since[line] and self.waiting_lines[line] == line:
+        elif (
+            self.waiting_until[line] >= issued >= self.waiting_since[line]
+            and self.waiting_lines[line] == line
+        ):
             done = self.waiting_done[line]
         else:
             admitted = self.load_ports.book(self._unblocked(self.read_queue.passed(issued)))

@@ -69,7 +69,9 @@ class Pipeline:
     last_operation: int
     last_done: int
 
-    def __init__(self, config: CoreConfig, front_end: FrontEnd, load_store: LoadStore, contents: Contents) -> None:
+    def __init__(
+        self, config: CoreConfig, front_end: FrontEnd, load_store: LoadStore, contents: Contents
+    ) -> None:
         self.dispatch_step, self.retire_step = step_of(config.dispatch_width), step_of(config.retire_width)
         self.rob_entries, self.fetch_reach = config.rob_entries, config.rob_entries + config.front_end_entries
         self.execute_cycles, self.execute_ports = config.execute_cycles, Ports(config.execute_width)
@@ -155,7 +157,7 @@ class Pipeline:
 
     @inline
     def _rename(self, operation: int, dispatched: int) -> int:
-        """Returns the first cycle at which the instruction can execute. Each retired write frees a register."""
+        """Returns the first cycle at which it can execute. Each retired write frees a register."""
         freed = self.writes_retired[self.writes + writes_of(operation) - 1 - self.spare_registers]
         self.renamed = max(self.renamed, dispatched + 1, freed)
         ready = max(self.renamed + 1, self._ready(operation, 0), self._ready(operation, 1))

@@ -55,7 +55,11 @@ class Cache(Level):
         self.tags = TimedTags(config.sets, ways)
         self.flags, self.stamps = Bytes(config.sets * ways), Int64s(config.sets * ways)
         self.lookup_cycles, self.fill_cycles = config.lookup_cycles, config.fill_cycles
-        self.ports, self.mshrs, self.blockage = Bus(1 / config.lookups_per_cycle), Slots(config.mshrs), Blockage()
+        self.ports, self.mshrs, self.blockage = (
+            Bus(1 / config.lookups_per_cycle),
+            Slots(config.mshrs),
+            Blockage(),
+        )
         self.uses_drrip, self.drrip = config.replacement == "drrip", Drrip(self.tags)
         self.below, self.observer, self.ledger = below, Nobody(), ledger
 
@@ -154,7 +158,9 @@ class Cache(Level):
     @out_of_line
     def _fetch(self, line: int, checked: int, kind: int) -> int:
         sent = self.blockage.wait_for(self.mshrs, checked)
-        arrives = self.below.read(line, sent + HOP_CYCLES, OWNERSHIP if kind == STORE else kind) + self.fill_cycles
+        arrives = (
+            self.below.read(line, sent + HOP_CYCLES, OWNERSHIP if kind == STORE else kind) + self.fill_cycles
+        )
         self.mshrs.book(sent, arrives)
         slot = self._replace(line, checked, arrives, False)
         self.flags[slot] = UNDEMANDED if kind == PREFETCH else 0

@@ -58,7 +58,11 @@ class Banks:
     def commit(self, bank: int, row: int, end: int) -> None:
         for position in range(self.booked[bank], self.position, -1):
             to, source = _at(bank, position), _at(bank, position - 1)
-            self.starts[to], self.ends[to], self.rows[to] = self.starts[source], self.ends[source], self.rows[source]
+            self.starts[to], self.ends[to], self.rows[to] = (
+                self.starts[source],
+                self.ends[source],
+                self.rows[source],
+            )
         at = _at(bank, self.position)
         self.starts[at], self.ends[at], self.rows[at] = self.start, end, row
         self.booked[bank] += 1
@@ -97,7 +101,9 @@ class Dram(Level):
         self.banks, self.bus = Banks(config), Bus(config.burst_cycles)
         self.channel_offset = round(((1 << 36) + SPAN // config.channels) * config.burst_cycles)
         self.reading_until, self.writes_queued, self.writes_done = (Int64s(config.channels) for _ in range(3))
-        self.waiting_lines, self.waiting_since = (Ring(config.channels * self.write_capacity) for _ in range(2))
+        self.waiting_lines, self.waiting_since = (
+            Ring(config.channels * self.write_capacity) for _ in range(2)
+        )
 
     def read(self, line: int, cycle: int, kind: int) -> int:
         cycle += self.controller_cycles

@@ -84,7 +84,10 @@ class Walker:
 
     def _read(self, entry: int, index: int, cycle: int) -> int:
         line = entry << PAGE_LINE_BITS | index // ENTRIES_PER_LINE & LINE_IN_PAGE
-        return self.l1d.read(self.frames.physical(FIRST_TABLE_LINE + line), cycle + HOP_CYCLES, WALK) + HOP_CYCLES
+        return (
+            self.l1d.read(self.frames.physical(FIRST_TABLE_LINE + line), cycle + HOP_CYCLES, WALK)
+            + HOP_CYCLES
+        )
 
     def _cache(self, level: int) -> WalkCache:
         if level <= 2:

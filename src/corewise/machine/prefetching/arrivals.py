@@ -31,7 +31,12 @@ class Arrivals:
         slot, place = self.free_slots[self.count], self.count
         self.count += 1
         at, key = slot * WORDS, cycle << _SLOT_BITS | slot
-        self.words[at], self.words[at + 1], self.words[at + 2], self.words[at + 3] = what, first, second, third
+        self.words[at], self.words[at + 1], self.words[at + 2], self.words[at + 3] = (
+            what,
+            first,
+            second,
+            third,
+        )
         while place > 0 and self.heap[place - 1 >> 1] > key:
             self.heap[place] = self.heap[place - 1 >> 1]
             place = place - 1 >> 1

@@ -44,13 +44,18 @@ class Attachment(Observer):
     value: Value
 
     def __init__(
-        self, prefetcher: Prefetcher, placement: Placement, parts: frozenset[Part], requests: Requests, moment: Moment
+        self,
+        prefetcher: Prefetcher,
+        placement: Placement,
+        parts: frozenset[Part],
+        requests: Requests,
+        moment: Moment,
     ) -> None:
         def defines(hook: str) -> bool:
             return getattr(type(prefetcher), hook) is not getattr(Prefetcher, hook)
 
         self.prefetcher, self.requests, self.moment, self.arrivals = prefetcher, requests, moment, Arrivals()
-        requests.remembers = can_remember(type(prefetcher), HOOKS)
+        requests.remembers = can_remember(prefetcher, HOOKS)
         self.misses_only, self.sees_stores = placement.trigger == "misses", placement.stores
         self.sees_fills, self.sees_evictions = defines("on_fill"), defines("on_evict")
         self.sees_values = "values" in parts and defines("on_value")
@@ -122,7 +127,11 @@ class Attachment(Observer):
             else:
                 load = self.value
                 load.line, load.cycle, load.instructions = line, cycle, instructions
-                load.byte_address, load.ip, load.value = line << LINE_BITS | subject & _BYTE_IN_LINE, detail, more
+                load.byte_address, load.ip, load.value = (
+                    line << LINE_BITS | subject & _BYTE_IN_LINE,
+                    detail,
+                    more,
+                )
                 self.prefetcher.on_value(load)
 
     @inline

@@ -64,7 +64,9 @@ class Links:
 
     @inline
     def set_score(self, link: int, score: float) -> None:
-        self.scores[link] = int(max(0.0, min(2 * self.unit - 1, (score + 1) * self.unit + 0.5))) - int(self.unit)
+        self.scores[link] = int(max(0.0, min(2 * self.unit - 1, (score + 1) * self.unit + 0.5))) - int(
+            self.unit
+        )
 
     def put(self, link: int, delta: int, score: float) -> None:
         self.deltas[link] = delta

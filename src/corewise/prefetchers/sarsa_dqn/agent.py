@@ -97,7 +97,9 @@ class SarsaDqn(Prefetcher):
         self.hindsight, self.train_every = hindsight, train_every
         self.history, self.decisions = History(DELTA_REACH), Decisions(farthest + 1, most_taken=degree + 1)
         self.far_links, self.coarse = FarLinks(link_entries), CoarseValues(tile_rows, subsets, farthest + 1)
-        chooser = NetworkValues(rate, pull, penalty, seed) if fine == "network" else TableValues(rate, penalty)
+        chooser = (
+            NetworkValues(rate, pull, penalty, seed) if fine == "network" else TableValues(rate, penalty)
+        )
         self.fine, self.values, self.errors = chooser, chooser.values, chooser.errors
         random = Random(seed)
         self.rewards = Rewards(Bell(nearest, peak, farthest, floor, early), penalty, random)
@@ -136,7 +138,9 @@ class SarsaDqn(Prefetcher):
                 break
             opened, best_value = opened | 1 << best, max(best_value, values[best])
         decisions.open_ranges[slot], decisions.coarse_best[slot] = opened, best_value
-        decisions.coarse_taken[slot] = decisions.fine_taken[slot] = decisions.fine_best[slot] = values[NOTHING_RANGE]
+        decisions.coarse_taken[slot] = decisions.fine_taken[slot] = decisions.fine_best[slot] = values[
+            NOTHING_RANGE
+        ]
         return opened != 0
 
     def _choose(self, access: Access, slot: int) -> None:
@@ -188,7 +192,9 @@ class SarsaDqn(Prefetcher):
 
     def _train_coarse(self, slot: int) -> None:
         decisions, coarse, following = self.decisions, self.coarse, self.decisions.after(slot)
-        future = self.difference.target(0.0, decisions.coarse_taken[following], decisions.coarse_best[following])
+        future = self.difference.target(
+            0.0, decisions.coarse_taken[following], decisions.coarse_best[following]
+        )
         coarse.evaluate_again(slot)
         values, errors = coarse.tiles.values, coarse.errors
         errors.clear()
@@ -200,7 +206,9 @@ class SarsaDqn(Prefetcher):
             for place in range(slot * decisions.most_taken, (slot + 1) * decisions.most_taken):
                 action = decisions.taken[place]
                 if action != NO_ACTION:
-                    errors[action // RANGE_SIZE] = self.rewards.of(action) + future - values[action // RANGE_SIZE]
+                    errors[action // RANGE_SIZE] = (
+                        self.rewards.of(action) + future - values[action // RANGE_SIZE]
+                    )
         coarse.tiles.update(errors, self.alpha)
 
     def _train_fine(self, slot: int) -> None:

@@ -28,7 +28,9 @@ class CoarseValues:
 
     def evaluate(self, decisions: Decisions, slot: int) -> None:
         tiles = self.tiles
-        level = 1 + int(5 * max(decisions.link_scores[slot * LINKS], 0.0)) if decisions.links[slot * LINKS] else 0
+        level = (
+            1 + int(5 * max(decisions.link_scores[slot * LINKS], 0.0)) if decisions.links[slot * LINKS] else 0
+        )
         for table in range(len(SUBSETS)):
             attributes = SUBSETS[table] if self.uses_subsets else EVERY_ATTRIBUTE
             key = decisions.ips[slot] if attributes & IP else 0

@@ -45,7 +45,9 @@ class Decisions:
         self.deltas, self.earlier_deltas, self.global_deltas = (Ints(slots, bits=8) for _ in range(3))
         self.links, self.link_scores = Ints(slots * LINKS, LINK_BITS), Floats(slots * LINKS)
         self.open_ranges, self.taken = Ints(slots, RANGES, signed=False), Ints(slots * most_taken, bits=8)
-        self.coarse_taken, self.coarse_best, self.fine_taken, self.fine_best = (Floats(slots) for _ in range(4))
+        self.coarse_taken, self.coarse_best, self.fine_taken, self.fine_best = (
+            Floats(slots) for _ in range(4)
+        )
 
     def begin(self, slot: int, history: History, branches: int) -> None:
         self.lines[slot], self.branches[slot] = history.line, branches

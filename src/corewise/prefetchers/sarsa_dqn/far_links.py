@@ -26,7 +26,10 @@ class FarLinks:
             for place in range(slot * LINKS, (slot + 1) * LINKS):
                 link = table.best(first, offered)
                 if link >= 0:
-                    decisions.links[place], decisions.link_scores[place] = table.deltas[link], table.score(link)
+                    decisions.links[place], decisions.link_scores[place] = (
+                        table.deltas[link],
+                        table.score(link),
+                    )
                     offered |= 1 << link - first
 
     def learn(self, decisions: Decisions, slot: int, rewards: Rewards) -> None:
@@ -40,7 +43,11 @@ class FarLinks:
             if delta != NO_LINK and link >= 0:
                 table.set_score(link, moved_towards(table.score(link), rewards.of(FIRST_LINK + rank), RATE))
         weakest = table.weakest(first)
-        if rewards.new_link != NO_LINK and table.score(weakest) < 0 and table.find(first, rewards.new_link) < 0:
+        if (
+            rewards.new_link != NO_LINK
+            and table.score(weakest) < 0
+            and table.find(first, rewards.new_link) < 0
+        ):
             table.put(weakest, rewards.new_link, 0.0)
 
     def _contest(self, key: int) -> bool:

@@ -1,0 +1,3 @@
+from corewise.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from corewise import __version__
+from corewise.cli import compare, convert, demo, info, listing, run, study
+from corewise.errors import InputError, printable
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+app.command("demo")(demo.demo)
+app.command("list")(listing.listing)
+app.command("run")(run.run)
+app.command("compare")(compare.compare)
+app.command("study")(study.study)
+app.command("info")(info.info)
+app.command("convert")(convert.convert)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"corewise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _corewise(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Prefetchers that learn by reinforcement, and a fast simulator to measure them on."""
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and OpenBLAS's idle threads spin when NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # As an exception, a kill lets temporary and half-written files be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="corewise")
+    except InputError as error:
+        print(f"corewise: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

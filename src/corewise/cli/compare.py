@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corewise.cli.options import AsJson, Instructions, MachineName, Seed, Warmup, Workers
+from corewise.cli.output import note, print_json, progress_bar, save_text
+from corewise.errors import InputError
+from corewise.files import check_destination
+
+
+def compare(
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE...", help="ChampSim or .cwt traces.")],
+    prefetchers: Annotated[
+        list[str],
+        typer.Option(
+            "-p", "--prefetcher", metavar="P", help="As for run; NAME@l2 moves one, and A+B joins two."
+        ),
+    ],
+    machine: MachineName = "champsim",
+    warmup: Warmup = None,
+    instructions: Instructions = None,
+    seed: Seed = 0,
+    report: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="REPORT.html", help="Write a page.")
+    ] = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare prefetchers with each other and with none."""
+    from corewise.machine.loading import load_machine
+    from corewise.report.summary import Summary
+    from corewise.report.terminal import print_comparison
+    from corewise.studies.choices import parse_choices
+    from corewise.studies.runner import Plan, run_plan
+
+    if report:
+        # After `-o traces/*.xz` the report would otherwise replace the first trace.
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{report}: the report's name must end in .html")
+        check_destination(report)
+    choices, loaded = {typed: parse_choices(typed) for typed in prefetchers}, load_machine(machine)
+    plan = Plan(traces, choices, loaded, [seed], warmup, instructions).with_baseline()
+    if loaded.prefetchers:
+        note(f"{machine}: its own prefetchers are left out; only those given with -p are compared")
+    with progress_bar() as progress:
+        summary = Summary(run_plan(plan, progress, workers))
+    try:
+        if as_json:
+            print_json({"runs": summary.runs})
+        else:
+            print_comparison(summary)
+    finally:  # A closed pipe must not cost the report.
+        if report:
+            from corewise.report.page import report_html
+
+            save_text(report, report_html(summary))

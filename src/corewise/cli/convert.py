@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corewise.cli.options import Instructions
+from corewise.cli.output import note, progress_bar
+from corewise.errors import InputError
+
+
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A ChampSim or .cwt trace.")],
+    target: Annotated[
+        Path, typer.Argument(metavar="OUT", help="Ends in .cwt, or else gets ChampSim's records.")
+    ],
+    instructions: Instructions = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
+) -> None:
+    """Convert a trace to .cwt, or to ChampSim's format (raw, .xz, .gz, .bz2 or .zst)."""
+    from corewise.traces import open_trace, save_trace
+
+    trace = open_trace(source)
+    if target.exists() and target.samefile(source):
+        raise InputError(f"{target}: is the trace that is being read")
+    if target.is_file() and target.stat().st_size and not force:
+        raise InputError(f"{target}: exists already; --force replaces it")
+    if instructions is not None:
+        trace = trace.head(instructions)
+    with progress_bar() as progress:
+        save_trace(progress.following("Converting", trace), target)
+    if target.suffix.lower() != ".cwt":
+        if trace.parts:
+            note(f"ChampSim's format has no room for: {', '.join(sorted(trace.parts))}")
+        if trace.layout == "cloudsuite":
+            note("These are CloudSuite records: run ChampSim with -c")

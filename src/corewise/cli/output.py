@@ -1,0 +1,48 @@
+"""Results go to standard output; progress and notes to standard error."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from corewise.errors import printable
+from corewise.files import written_whole
+
+if TYPE_CHECKING:
+    from corewise.studies.progress import Progress
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=1))
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def save_text(path: Path, text: str) -> None:
+    with written_whole(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+    note(f"Wrote {path}")
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    from corewise.studies.progress import Progress
+
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
+    from rich import progress as rich_progress
+    from rich.console import Console
+
+    with rich_progress.Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+
+        def begin(description: str, total: int | None) -> None:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(description, total=total)
+
+        yield Progress(begin, lambda instructions: bar.advance(bar.task_ids[0], instructions))

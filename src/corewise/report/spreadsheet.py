@@ -1,0 +1,35 @@
+"""A row for each run, as CSV."""
+
+import csv
+import io
+from typing import Any
+
+from corewise.machine.measurement import Result
+from corewise.report.summary import RATES, fates_of
+
+
+def results_csv(runs: list[Result]) -> str:
+    rows = [_row(run) for run in runs]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _row(run: Result) -> dict[str, Any]:
+    return {
+        **{key: _as_text(run[key]) for key in ("trace", "prefetcher")},
+        **{key: run[key] for key in ("seed", "warmup", "instructions", "cycles", "ipc", "speedup")},
+        **{f"{level}_mpki": cache["mpki"] for level, cache in run["caches"].items()},
+        **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
+        **{rate.title: rate.of_run(run) for rate in RATES},
+        "storage_bytes": sum(each["storage_bytes"] for each in run["prefetchers"].values()),
+        **run["outcomes"],
+        **fates_of([run]),
+    }
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name that starts like a formula."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
