@@ -1,10 +1,12 @@
 """Tune prefetchers on the given traces, each by the same search with the same budget.
 
 From the starting point below, one setting at a time takes the best of its values, if that gains at
-least `LEAST_GAIN` in geometric-mean speed-up. It stops after a round with no change, or at the budget.
+least `LEAST_GAIN` in geometric-mean speed-up. When none does, three settings are changed at random
+and the climb starts again, until the budget is spent.
 """
 
 import argparse
+import random
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -20,6 +22,7 @@ MOST_BYTES = 450_000  # No rival may be larger than sarsa-dqn, and each may be a
 WHAT_IT_SEES = {"trigger": ["misses", "all"], "stores": [False, True]}
 BELLS = [(10, 30, 90), (18, 30, 50), (0, 8, 48), (0, 16, 64), (0, 4, 24), (0, 30, 128)]
 WINDOW = {"nearest,peak,farthest": BELLS, "floor": [0.3, 0.0, 0.6], "early": [0.3, -0.125, 0.6]}
+BACKLOG = {"degree": [4, 1, 2, 8, 32], "buffer_entries": [256, 16, 64, 1024]}
 SPACES = {
     "next-line": {"degree": [1, 2, 4, 8], "addresses": ["physical", "virtual"], "trigger": ["all", "misses"]},
     "ip-stride": {
@@ -36,7 +39,8 @@ SPACES = {
         **WHAT_IT_SEES,
     },
     "sms": {
-        "region_bits": [5, 3, 4, 6],
+        "region_bits": [5, 2, 3, 4, 6],
+        **BACKLOG,
         "pattern_entries": [16384, 256, 2048, 32768],
         "accumulation_entries": [64, 8, 16, 32, 256, 1024],
         "filter_entries": [32, 8, 16, 64, 256],
@@ -44,6 +48,7 @@ SPACES = {
         "stores": [True, False],
     },
     "stems": {
+        **BACKLOG,
         "lookahead": [16, 4, 8, 32, 64],
         "region_bits": [5, 4, 6],
         "sequence_length,pattern_entries": [(16, 4096), (8, 8192), (32, 2048), (64, 1024)],
@@ -67,6 +72,7 @@ SPACES = {
         "branch_bits": [4, 0, 2, 8],
         "epsilon": [0.2, 0.0, 0.5, 1.0],
         "busy_mshrs": [1.0, 0.5, 0.75],
+        "filter_entries": [1024, 0, 256],
     },
     "sarsa": {
         **WHAT_IT_SEES,
@@ -74,7 +80,7 @@ SPACES = {
         "attributes": [2, 1, 3, 4],
         "epsilon": [0.1, 0.01, 0.03, 0.2],
         "alpha": [0.2, 0.05, 0.1, 0.4],
-        "gamma": [0.2, 0.0, 0.5],
+        "gamma": [0.2, 0.05, 0.5],  # At zero it would no longer be Sarsa.
         "threshold": [0.1, -0.1, 0.0, 0.3],
         "penalty": [0.25, 0.1, 0.5],
         "actions": [4, 2, 8, 16],
@@ -91,7 +97,7 @@ SPACES = {
         "margin": [0.0, -0.1, 0.1],
         "alpha": [0.1, 0.03, 0.3],
         "rate": [0.05, 0.01],
-        "gamma": [0.2, 0.0, 0.5, 0.9],
+        "gamma": [0.2, 0.05, 0.5, 0.9],
         "target": ["sarsa", "q-learning"],
         "train_every": [4, 2, 8],
         "pull": [0.03, 0.01, 0.1],
@@ -126,21 +132,29 @@ def tune(name: str, traces: list[Path], budget: int, workers: int | None) -> tup
             tried[candidate] = mean_ipc(traces, candidate, workers)
         return tried.get(candidate, 0.0)
 
-    point, before = {keys: values[0] for keys, values in space.items()}, None
-    while point != before:
-        before = point
-        for keys, values in space.items():
-            best = max((point | {keys: value} for value in values), key=score)
-            if score(best) > score(point) * (1 + LEAST_GAIN):
-                point = best
-    return typed(name, point), tried
+    def climbed(point: dict) -> dict:
+        before = None
+        while point != before:
+            before = point
+            for keys, values in space.items():
+                best = max((point | {keys: value} for value in values), key=score)
+                if score(best) > score(point) * (1 + LEAST_GAIN):
+                    point = best
+        return point
+
+    best, generator = climbed({keys: values[0] for keys, values in space.items()}), random.Random(0)
+    for _ in range(budget):
+        shaken = {keys: generator.choice(space[keys]) for keys in generator.sample(list(space), 3)}
+        if score(rival := climbed(best | shaken)) > score(best) * (1 + LEAST_GAIN):
+            best = rival
+    return typed(name, best), tried
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", nargs="+", type=Path, help="best converted to .cwt first")
     parser.add_argument("-p", "--prefetcher", action="append", choices=list(SPACES))
-    parser.add_argument("--budget", type=int, default=150, help="settings tried for each prefetcher")
+    parser.add_argument("--budget", type=int, default=250, help="settings tried for each prefetcher")
     parser.add_argument("-j", "--workers", type=int)
     arguments = parser.parse_args()
     baseline = mean_ipc(arguments.traces, "none", arguments.workers)

@@ -76,6 +76,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def _keys_at(model: Any, place: Iterable[int | str]) -> list[str]:
     for key in place:
-        kind = model.model_fields[key].annotation
-        model = getattr(kind, "__args__", (kind,))[0]
+        if isinstance(key, str):
+            kind = model.model_fields[key].annotation
+            model = getattr(kind, "__args__", (kind,))[0]
     return list(model.model_fields)

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import inspect
 import pickle
+import re
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -94,7 +95,7 @@ def _method_table(cls: type, interface: type) -> Any:
         return table
     for name, method in declared.items():
         if signature_of(methods_of(cls)[name], bound=True) != signature_of(method, bound=True):
-            wanted = str(inspect.signature(method))
+            wanted = re.sub(r"\w+\.", "", str(inspect.signature(method)))
             raise mistake_in(methods_of(cls)[name], f"{name} must be declared as {name}{wanted}")
     return (ctypes.c_void_p * len(declared))(*cache.addresses(cls, tuple(declared)))
 

@@ -24,10 +24,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from corewise.errors import ComponentError
+from corewise.jit.checks import check_constructs, check_types, shortened
 from corewise.jit.declarations import methods_of, mistake_in
 from corewise.jit.lowering import Code
-from corewise.jit.typer import Callee, Reference, check
+from corewise.jit.typer import Callee, Reference
 
 
 class _Library(JITCodeLibrary):
@@ -63,7 +63,7 @@ def object_code(cls: type, symbols: dict[str, str], functions: list[FunctionType
             try:
                 _lower(callee, library, symbol_of)
             except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
-                raise _shortened(error, callee.function) from None
+                raise shortened(error, callee.function) from None
         return _optimised(library.linked(), set(symbols.values()), waiting[0].function, machine)
 
 
@@ -73,6 +73,7 @@ def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
     )
     signature = callee.signature()
     parameters = (callee.receiver, *signature.args) if callee.receiver else signature.args
+    check_constructs(callee.function)
     function_ir = compiler.run_frontend(callee.function)
     rewrites.rewrite_registry.apply(
         "before-inference", SimpleNamespace(func_ir=function_ir, typemap=None, calltypes=None, pipeline=None)
@@ -82,7 +83,7 @@ def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
     typed = typed_passes.type_inference_stage(
         cpu_target.typing_context, context, function_ir, parameters, signature.return_type
     )
-    check(function_ir, typed.typemap, signature.return_type)
+    check_types(function_ir, typed.typemap, signature.return_type)
     function_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(function_ir)
     postproc.PostProcessor(function_ir).run(emit_dels=False)
     descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
@@ -114,17 +115,3 @@ def _optimised(module: Any, exported: set[str], entry: FunctionType, machine: An
             raise mistake_in(entry, f"uses a feature that compiled code lacks ({value.name})")
     code: bytes = machine.emit_object(module)
     return code
-
-
-def _shortened(error: Exception, function: FunctionType) -> ComponentError:
-    """One line from Numba's many."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    if found := re.search(r">>> (\w+\(.*\))", text):
-        cause = "no such operation: " + re.sub(r"Literal\[(\w+)\]\([^)]*\)|(int|float)64", r"\1\2", found[1])
-    else:
-        cause = next((line for line in text.splitlines() if line.strip()), type(error).__name__)
-    if isinstance(error, errors.UnsupportedBytecodeError):
-        cause = "compiled code does not support this construct"
-    places = re.findall(r'File "[^"]*", line (\d+)|During: .*\((\d+)\)', text)
-    line = getattr(getattr(error, "loc", None), "line", None) or (places and int("".join(places[0])))
-    return ComponentError(function.__code__.co_filename, line or function.__code__.co_firstlineno, cause)

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import inspect
 import operator
 import os
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from corewise.jit.declarations import (
     is_interface,
     lay_out,
     layout_of,
+    mistake_in,
     slots_of,
 )
 from corewise.jit.digest import Reach
@@ -54,8 +56,12 @@ def component(cls: Class) -> Class:
         # Compiled code would follow an unassigned field as a null pointer.
         for name, field in layout.items():
             if field.kind not in SCALARS and name not in self._held:
-                raise TypeError(f"{cls.__name__}.__init__ never assigns the field {name!r}")
+                raise mistake_in(
+                    inspect.unwrap(initialise), f"{cls.__name__}.__init__ never assigns the field {name!r}"
+                )
 
+    if not inspect.isfunction(initialise) and any(field.kind not in SCALARS for field in layout.values()):
+        raise TypeError(f"{cls.__name__} needs an __init__ that assigns its fields")
     members = {name: _property(name, field) for name, field in layout.items()}
     if defaults := [name for name in layout if name in vars(cls)]:
         raise TypeError(f"{cls.__name__}.{defaults[0]} must get its value in __init__")

@@ -1,4 +1,4 @@
-"""Numba types for components, arrays and annotated functions, and the checks that Numba lacks."""
+"""Numba types for components, arrays and annotated functions."""
 
 import inspect
 import operator
@@ -6,14 +6,12 @@ from types import FunctionType
 from typing import Any, get_args, get_origin
 
 from llvmlite import ir as llvm_ir
-from numba.core import errors, ir, types
+from numba.core import errors, types
 from numba.core.typing import templates
 from numba.extending import models, register_model
 
-from corewise.errors import ComponentError
 from corewise.jit.arrays import Floats
 from corewise.jit.declarations import (
-    SCALARS,
     embedded_length,
     is_array,
     is_component,
@@ -158,44 +156,3 @@ class Length(templates.AbstractTemplate):
 templates.infer_getattr(Members)
 for _template in (GetItem, SetItem, Length):
     templates.infer_global(_template.key, types.Function(_template))
-
-# Whatever else Numba can type needs allocation, or has a value that the digest does not see.
-_SUPPORTED = (
-    *(Reference, Callee, types.Boolean, types.Integer, types.Float, types.NoneType, types.BaseTuple),
-    *(types.RangeType, types.RangeIteratorType, types.UniTupleIter, types.Pair, types.Phantom),
-    *(types.Function, types.Module, types.NumberClass, types.IntEnumClass, types.IntEnumMember),
-    *(types.ExceptionClass, types.ExceptionInstance, types.StringLiteral),
-)
-
-
-def check(function_ir: Any, type_by_name: dict[str, Any], returned: Any) -> None:
-    """Refuse what Numba would get silently wrong, or could only explain in its own terms."""
-    for block in function_ir.blocks.values():
-        for statement in block.body:
-            if cause := _fault(statement, type_by_name, returned):
-                raise ComponentError(statement.loc.filename, statement.loc.line, cause)
-
-
-def _fault(statement: Any, type_by_name: dict[str, Any], returned: Any) -> str | None:
-    if isinstance(statement, ir.Print):
-        return "compiled code cannot print; run with NUMBA_DISABLE_JIT=1 to debug"
-    if isinstance(statement, ir.Assign):
-        kind = type_by_name[statement.target.name]
-        if getattr(statement.value, "op", None) == "cast":
-            given = type_by_name[statement.value.value.name]
-            if not fits(given, returned):
-                return f"returns {named(given)}, but is declared to return {named(returned)}"
-        elif not isinstance(kind, _SUPPORTED):
-            return f"compiled code has only numbers, tuples, arrays and components, not {kind}"
-    if isinstance(statement, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
-        owner, given = type_by_name[statement.target.name], type_by_name[statement.value.name]
-        if isinstance(statement, ir.SetAttr):
-            field = layout_of(owner.kind).get(statement.attr)
-            if field is None or field.kind not in SCALARS:
-                return f"compiled code can assign only number fields, and {statement.attr!r} is not one"
-            wanted, place = type_of(field.kind), f"field {statement.attr!r}"
-        else:
-            wanted, place = item_type(owner), "array"
-        if not fits(given, wanted):
-            return f"cannot store a value of type {named(given)} in the {named(wanted)} {place}"
-    return None

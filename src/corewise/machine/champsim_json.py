@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from corewise.errors import InputError
-from corewise.machine.config import LEVELS, LevelName
+from corewise.machine.config import LEVELS, CacheConfig, LevelName, MachineConfig, TlbConfig
 from corewise.settings import Settings, validated
 
 
@@ -70,19 +70,21 @@ class Cache(Settings):
     rq_size: int | None = None
     max_fill: int | None = None
 
-    def as_tlb(self) -> dict[str, Any]:
-        lookup, fill = self.hit_latency, self.fill_latency
-        if self.latency is not None:
-            total = max(self.latency, 2)
-            fill = (total + 1) // 2 if fill is None else fill
-            lookup = total - fill if lookup is None else lookup
+    def as_tlb(self, usual: TlbConfig) -> dict[str, Any]:
+        total = usual.lookup_cycles + usual.fill_cycles if self.latency is None else max(self.latency, 2)
+        fill = (total + 1) // 2 if self.fill_latency is None else self.fill_latency
+        lookup = total - fill if self.hit_latency is None else self.hit_latency
         return _given(
             sets=self.sets, ways=self.ways, lookup_cycles=lookup, fill_cycles=fill, mshrs=self.mshr_size
         )
 
-    def as_cache(self) -> dict[str, Any]:
-        return self.as_tlb() | _given(
-            lookups_per_cycle=self.max_tag_check,
+    def as_cache(self, usual: CacheConfig) -> dict[str, Any]:
+        values = self.as_tlb(usual)
+        ports = math.ceil(usual.lookups_per_cycle) if self.max_tag_check is None else self.max_tag_check
+        # A look-up of n cycles holds its port for n + 1.
+        lookup = max(values["lookup_cycles"], 1)
+        return values | _given(
+            lookups_per_cycle=round(ports * lookup / (lookup + 1), 3),
             prefetch_queue_entries=self.pq_size,
             replacement=self.replacement,
         )
@@ -122,10 +124,10 @@ class PhysicalMemory(Settings):
     bank_columns: PositiveInt = 1024
     channel_width: PositiveInt = 8
     wq_size: int = 64
-    column: int = Field(24, alias="tCAS")
-    activate: int = Field(24, alias="tRCD")
-    precharge: int = Field(24, alias="tRP")
-    row_active: int = Field(52, alias="tRAS")
+    column: int = Field(default=24, alias="tCAS")
+    activate: int = Field(default=24, alias="tRCD")
+    precharge: int = Field(default=24, alias="tRP")
+    row_active: int = Field(default=52, alias="tRAS")
     refresh_period: PositiveFloat = 32
     refreshes_per_period: PositiveInt = 8192
     # Accepted, but finer than the model.
@@ -179,8 +181,10 @@ class Configuration(Settings):
     virtual_memory: VirtualMemory = VirtualMemory()
 
 
-def translated(content: dict[str, Any], source: str) -> tuple[dict[str, Any], dict[LevelName, str]]:
-    """The changes to the `champsim` preset, and the prefetchers that the configuration names."""
+def translated(
+    content: dict[str, Any], source: str, usual: MachineConfig
+) -> tuple[dict[str, Any], dict[LevelName, str]]:
+    """The changes to `usual`, the `champsim` preset, and the prefetchers that the configuration names."""
     given = validated(Configuration, content, source)
     core, walker = given.ooo_cpu, given.PTW.model_dump()
     data = dict(zip(LEVELS, (given.L1D, given.L2C, given.LLC), strict=True))
@@ -205,11 +209,11 @@ def translated(content: dict[str, Any], source: str) -> tuple[dict[str, Any], di
             predictor=core.branch_predictor,
         ),
         "decoded_buffer": _given(sets=given.DIB.sets, ways=given.DIB.ways),
-        "l1i": given.L1I.as_cache(),
-        **{level: cache.as_cache() for level, cache in data.items()},
-        "itlb": given.ITLB.as_tlb(),
-        "dtlb": given.DTLB.as_tlb(),
-        "stlb": given.STLB.as_tlb(),
+        "l1i": given.L1I.as_cache(usual.l1i),
+        **{str(level): cache.as_cache(usual.data_caches[level]) for level, cache in data.items()},
+        "itlb": given.ITLB.as_tlb(usual.itlb),
+        "dtlb": given.DTLB.as_tlb(usual.dtlb),
+        "stlb": given.STLB.as_tlb(usual.stlb),
         "paging": {
             "first_touch_cycles": given.virtual_memory.minor_fault_penalty,
             "walk_caches": [

@@ -1,6 +1,7 @@
 """A machine's settings from a preset, a TOML file or a ChampSim JSON configuration."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,10 +28,22 @@ def load_machine(name: str = DEFAULT_PRESET) -> LoadedMachine:
     if not path.exists() and not path.suffix:
         raise InputError(unknown("machine", name, PRESETS))
     if path.suffix.lower() == ".json":
-        values, prefetchers = champsim_json.translated(read_settings(path, json.loads), name)
+        values, prefetchers = champsim_json.translated(
+            read_settings(path, _parse_json), name, load_machine().config
+        )
     else:
         values = read_settings(path)
     return LoadedMachine(name, validated(MachineConfig, _with_base(values, path), name), prefetchers)
+
+
+def _parse_json(text: str) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise ValueError(f"{key!r} is given twice")
+        return dict(pairs)
+
+    return json.loads(text, object_pairs_hook=without_repeats)
 
 
 def _with_base(values: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -39,7 +52,7 @@ def _with_base(values: dict[str, Any], path: Path) -> dict[str, Any]:
     base = str(values.pop("base", DEFAULT_PRESET))
     if base not in PRESETS:
         raise InputError(f"{path}: base: {unknown('preset', base, PRESETS)}")
-    return _merged(_with_base(read_settings(PRESETS[base]), PRESETS[base]), values)
+    return dict(_merged(_with_base(read_settings(PRESETS[base]), PRESETS[base]), values))
 
 
 def _merged(base: Any, changes: Any) -> Any:

@@ -19,9 +19,11 @@ from corewise.prefetchers.parts.limits import (
     Fraction,
     LinksPerEntry,
     Reward,
+    Size,
 )
 from corewise.prefetchers.parts.links import NO_LINK, Links
 from corewise.prefetchers.parts.predictions import SETTLED, Predictions
+from corewise.prefetchers.parts.recent import RecentLines
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 
 POINT = 1 / 128  # Scores are whole points in a byte.
@@ -59,8 +61,8 @@ class Context(Prefetcher):
 
     The reducer picks the attributes that make an access's context. Earlier contexts in the history
     queue are linked to this line. The context's best links are predicted, and wait in the prefetch
-    queue for the bell's reward. A prediction that explores, scores too low or finds the MSHRs busy is
-    a shadow prefetch: it earns its reward but is not sent.
+    queue for the bell's reward. A prediction that explores, scores too low, repeats a recent one or
+    finds the MSHRs busy is a shadow prefetch: it earns its reward but is not sent.
 
     The paper's full text was not available, so the reward's formula, the reducer's rules and the
     exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's sizes and window.
@@ -89,6 +91,7 @@ class Context(Prefetcher):
     past_contexts: Ints
     past_lines: Ints
     predictions: Predictions
+    recent: RecentLines
     exploration: EpsilonGreedy
     time: int
     hit_rate: float
@@ -114,6 +117,7 @@ class Context(Prefetcher):
         early: Reward = 0.3,
         epsilon: Fraction = 0.2,
         busy_mshrs: Fraction = 1.0,
+        filter_entries: Size = 1024,
         seed: int = 0,
     ) -> None:
         self.degree, self.samples, self.busy_mshrs = degree, samples, busy_mshrs
@@ -126,6 +130,7 @@ class Context(Prefetcher):
         self.past_contexts = Ints(farthest + 1, bits=32, signed=False)
         self.past_lines = Ints(farthest + 1, LINE_ADDRESS_BITS)
         self.predictions = Predictions(queue_entries, self.links)
+        self.recent = RecentLines(filter_entries)
         self.exploration = EpsilonGreedy(Random(seed), epsilon)
 
     def on_access(self, access: Access) -> None:
@@ -204,7 +209,8 @@ class Context(Prefetcher):
         if self.predictions.lines[self.predictions.oldest] != SETTLED:
             self._reward(self.predictions.oldest, -self.penalty)
         self.predictions.add(access.line, link, self.time)
-        if real:
-            access.prefetch(access.line + self.links.deltas[link])
-        else:
-            access.shadow(access.line + self.links.deltas[link])
+        line = access.line + self.links.deltas[link]
+        if not real or self.recent.has(line, self.time):
+            access.shadow(line)
+        elif access.prefetch(line):
+            self.recent.add(line, self.time)

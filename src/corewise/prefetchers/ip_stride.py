@@ -1,3 +1,5 @@
+from typing import Any, ClassVar
+
 from corewise.jit import Ints, component
 from corewise.machine.memory.level import PAGE_LINE_BITS
 from corewise.machine.prefetcher import Access, Placement, Prefetcher
@@ -16,6 +18,15 @@ class IpStride(Prefetcher):
     """
 
     placement = Placement(addresses="physical")
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "tuned": {
+            "addresses": "virtual",
+            "trigger": "misses",
+            "cross_pages": True,
+            "skip_repeats": True,
+            "degree": 8,
+        }
+    }
 
     degree: int
     cross_pages: bool

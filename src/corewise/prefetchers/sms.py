@@ -1,7 +1,8 @@
 from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
 from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher
-from corewise.prefetchers.parts.limits import Entries, RegionBits
+from corewise.prefetchers.parts.backlog import Backlog
+from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
 from corewise.prefetchers.parts.table import Table
 
 WAYS = 8
@@ -16,7 +17,7 @@ class Sms(Prefetcher):
     them is evicted, are its footprint, which is stored under the trigger's instruction and offset and
     fetched whenever they recur. A region waits in the filter until it uses a second line.
     Departures: the filter and accumulation tables are 8-way, not fully associative, and a footprint is
-    fetched starting from the line after the trigger.
+    queued from the line after the trigger on, in a buffer that sends `degree` lines at each access.
     """
 
     placement = Placement(stores=True)
@@ -29,6 +30,7 @@ class Sms(Prefetcher):
     accumulated: Ints
     patterns: Table
     footprints: Ints
+    backlog: Backlog
 
     def __init__(
         self,
@@ -36,6 +38,8 @@ class Sms(Prefetcher):
         filter_entries: Entries = 32,
         accumulation_entries: Entries = 64,
         pattern_entries: Entries = 16384,
+        buffer_entries: Entries = 256,
+        degree: Degree = 4,
     ) -> None:
         self.region_bits = region_bits
         self.filter = Table(filter_entries, WAYS, tag_bits=24)
@@ -45,8 +49,13 @@ class Sms(Prefetcher):
         self.accumulated = Ints(accumulation_entries, bits=1 << region_bits)
         self.patterns = Table(pattern_entries, ways=16, tag_bits=14)
         self.footprints = Ints(pattern_entries, bits=1 << region_bits)
+        self.backlog = Backlog(buffer_entries, degree)
 
     def on_access(self, access: Access) -> None:
+        self._observe(access)
+        self.backlog.send(access)
+
+    def _observe(self, access: Access) -> None:
         region, offset = access.line >> self.region_bits, self._offset(access.line)
         slot = self.accumulation.use(region)
         if slot >= 0:
@@ -78,7 +87,7 @@ class Sms(Prefetcher):
             for ahead in range(1, 1 << self.region_bits):
                 offset = self._offset(access.line + ahead)
                 if self.footprints[slot] >> offset & 1:
-                    access.prefetch(first_line + offset)
+                    self.backlog.add(first_line + offset)
 
     def _accumulate(self, region: int, key: int, second_offset: int) -> None:
         victim = self.accumulation.victim(region)

@@ -1,6 +1,7 @@
 from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
 from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher
+from corewise.prefetchers.parts.backlog import Backlog
 from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS, Table
 
@@ -41,8 +42,8 @@ class Stems(Prefetcher):
     Region triggers are logged in miss order, and each trigger's spatial pattern is kept as an ordered
     sequence. When a trigger is found in the log, the triggers that followed it and their sequences are
     interleaved by their gaps into one predicted order, whose start is fetched.
-    Departures: the order is rebuilt at each trigger instead of being streamed through queues into a
-    buffer, a sequence replaces the last without confidence counters, and the log is on chip.
+    Departures: the order is rebuilt at each trigger and sent to the cache `degree` lines an access, a
+    sequence replaces the last without confidence counters, and the log is on chip.
     """
 
     placement = Placement(trigger="misses")
@@ -63,6 +64,7 @@ class Stems(Prefetcher):
     log_index: Table
     log_places: Ints
     order: Ints
+    backlog: Backlog
 
     def __init__(
         self,
@@ -72,6 +74,8 @@ class Stems(Prefetcher):
         sequence_length: Degree = 16,
         log_entries: Entries = 16384,
         lookahead: Degree = 16,
+        buffer_entries: Entries = 256,
+        degree: Degree = 4,
     ) -> None:
         self.region_bits = region_bits
         self.active = Table(active_entries, ways=8, tag_bits=24)
@@ -88,6 +92,7 @@ class Stems(Prefetcher):
         self.log_index = Table(log_entries, ways=4, tag_bits=10)
         self.log_places = Ints(log_entries, log_entries.bit_length(), signed=False)
         self.order = Ints(lookahead + 1, LINE_ADDRESS_BITS, fill=EMPTY)
+        self.backlog = Backlog(buffer_entries, degree)
 
     def on_access(self, access: Access) -> None:
         self.misses += 1
@@ -102,6 +107,7 @@ class Stems(Prefetcher):
             self._predict(access, key)
             self._log(access.line, key)
         self.active_last_miss[slot] = self.misses
+        self.backlog.send(access)
 
     def on_evict(self, eviction: Eviction) -> None:
         slot = self.active.find(eviction.line >> self.region_bits)
@@ -119,7 +125,7 @@ class Stems(Prefetcher):
                 entry = (entry + 1) % entries
         for position in range(len(self.order)):
             if self.order[position] != EMPTY and self.order[position] != access.line:
-                access.prefetch(self.order[position])
+                self.backlog.add(self.order[position])
             self.order[position] = EMPTY
 
     def _place_region(self, trigger: int, key: int, position: int) -> None:

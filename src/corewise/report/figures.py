@@ -129,7 +129,9 @@ def distances(summary: Summary) -> Figure:
             shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).mean(axis=0)
             shares /= shares.sum() or 1
             axes.stairs(shares[:-1], np.arange(len(shares)) - 0.5, fill=True, color=_colour(summary, name))
-            axes.set(title=f"{_short(name)}: {shares[-1]:.0%} are further", xlim=(-2, len(shares)))
+            axes.set(
+                title=f"{_short(name)}: {shares[-1]:.0%} lie past the right edge", xlim=(-2, len(shares))
+            )
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             bells = {"the paper's bell": (Bell(*PAPER_BELL, floor=0, early=0), "--")}
             if "peak" in settings and "floor" in settings and settings["trigger"] == trigger:

@@ -16,9 +16,10 @@ from typing import Any, get_type_hints
 from pydantic import create_model
 
 from corewise.errors import ComponentError, InputError
+from corewise.jit.declarations import methods_of, mistake_in
 from corewise.machine.config import LEVELS, LevelName
 from corewise.machine.machine import Installed
-from corewise.machine.prefetcher import Placement, Prefetcher
+from corewise.machine.prefetcher import HOOKS, Placement, Prefetcher
 from corewise.prefetchers import CATALOGUE
 from corewise.settings import Settings, unknown, validated
 
@@ -82,6 +83,11 @@ def prefetcher_class(name: str) -> type[Prefetcher]:
         raise InputError(f"{file}: defines no subclass of Prefetcher")
     if class_name not in found:
         raise InputError(f"{file}: {unknown('prefetcher class', class_name, found)}")
+    chosen: type = found[class_name]
+    for hook, method in methods_of(chosen).items():
+        # A misspelt hook would never be called, and the run would look like a prefetcher that does nothing.
+        if hook.startswith("on_") and hook not in HOOKS:
+            raise mistake_in(method, unknown("hook", hook, HOOKS))
     return found[class_name]
 
 

@@ -58,11 +58,13 @@ def _batches(path: Path, layout: Layout) -> Iterator[Batch]:
 def _layout(path: Path, start: bytes) -> Layout:
     if not start:
         raise InputError(f"{path}: the trace is empty")
+    # Two shorter records could pass for one.
+    size = _apparent_record_size(start) or len(start)
     for layout, record in RECORDS.items():
         records = np.frombuffer(start, record, len(start) // record.itemsize)
         plausible = (records["ip"] != 0) & (records["branch"] <= 1) & (records["taken"] <= 1)
         # A few bad records mean damage, which reading then reports with its place.
-        if len(records) and plausible.mean() > 0.9:
+        if len(records) and plausible.mean() > 0.9 and size >= record.itemsize:
             return layout
     raise InputError(f"{path}: not a ChampSim trace: {_diagnosis(start)}")
 
@@ -74,14 +76,22 @@ def _diagnosis(start: bytes) -> str:
         return "it is a text file"
     if len(start) < RECORDS["standard"].itemsize:
         return f"truncated: its {len(start)} bytes are less than a record"
+    if (size := _apparent_record_size(start)) in (64, 96):
+        return "many of its records have no instruction address, or a branch flag that is not 0 or 1"
+    if size:
+        origin = "DPC2's format" if size == 48 else "a fork's own format"
+        return f"its records look {size} bytes long ({origin}), and ChampSim's are 64 or 96"
+    return "it does not consist of 64-byte or 96-byte records"
+
+
+def _apparent_record_size(start: bytes) -> int | None:
+    """At the right stride the first words are instruction addresses, which mostly advance a little."""
     words = np.frombuffer(start, np.int64, len(start) // 8)
     for size in range(16, 257, 8):
-        # At the right stride the first words are instruction addresses, which mostly advance a little.
         steps = np.diff(words[:: size // 8])
         if len(steps) > 8 and ((steps > 0) & (steps < 16)).mean() > 0.5:
-            origin = "DPC2's format" if size == 48 else "a fork's own format"
-            return f"its records look {size} bytes long ({origin}), and ChampSim's are 64 or 96"
-    return "it does not consist of 64-byte or 96-byte records"
+            return size
+    return None
 
 
 def write(trace: Trace, file: BinaryIO, suffix: str) -> None:

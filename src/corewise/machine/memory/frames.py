@@ -20,7 +20,7 @@ class Frames:
     salt: int
 
     def __init__(self, seed: int) -> None:
-        self.salt = mix(3, seed)
+        self.salt = mix(1, seed)
 
     def physical(self, line: int) -> int:
         return self._permuted(line, 0, 1)

@@ -9,7 +9,7 @@ from corewise.learning.temporal_difference import Rule, TemporalDifference
 from corewise.machine.prefetcher import Access, Placement, Prefetcher
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
-from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward
+from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward, Size
 from corewise.prefetchers.parts.recent import RecentLines
 from corewise.prefetchers.sarsa_dqn.coarse import CoarseValues
 from corewise.prefetchers.sarsa_dqn.decisions import (
@@ -25,8 +25,6 @@ from corewise.prefetchers.sarsa_dqn.decisions import (
 from corewise.prefetchers.sarsa_dqn.far_links import FarLinks
 from corewise.prefetchers.sarsa_dqn.fine import FineValues, NetworkValues, TableValues
 from corewise.prefetchers.sarsa_dqn.rewards import Rewards
-
-Size = Annotated[int, Interval(ge=0, le=1 << 16)]
 
 
 @component

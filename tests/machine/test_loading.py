@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from corewise.errors import InputError
+from corewise.machine.loading import PRESETS, load_machine
+
+
+def loaded(folder, name, text):
+    (folder / name).write_text(text if isinstance(text, str) else json.dumps(text), encoding="utf-8")
+    return load_machine(str(folder / name))
+
+
+def test_the_presets():
+    sizes = {
+        name: [cache.sets * cache.ways // 16 for cache in load_machine(name).config.data_caches.values()]
+        for name in PRESETS
+    }
+    assert sizes == {"champsim": [48, 512, 2048], "dpc4": [48, 2048, 3072], "peled": [64, 2048]}
+
+
+def test_a_file_changes_its_base(tmp_path):
+    config = loaded(
+        tmp_path, "mine.toml", '\ufeffbase = "dpc4"\r\nl2 = false\r\n[l1d]\r\nways = 8\r\n'
+    ).config
+    assert (config.l1d.ways, config.l1d.sets, config.l2, config.core.rob_entries) == (8, 64, None, 576)
+
+
+def test_champsims_defaults_are_the_preset(tmp_path):
+    caches = {"L1I": (4, 2), "L1D": (5, 2), "L2C": (10, 1), "LLC": (20, 1), "DTLB": (1, 2), "STLB": (8, 1)}
+    content = {name: {"latency": cycles, "max_tag_check": ports} for name, (cycles, ports) in caches.items()}
+    assert loaded(tmp_path, "default.json", content).config == load_machine("champsim").config
+
+
+def test_a_champsim_configuration_gives_the_dpc4_preset(tmp_path):
+    widths = {f"{stage}_width": 8 for stage in ("fetch", "decode", "dispatch", "execute", "retire")}
+    sizes = {"register_file_size": 288, "rob_size": 576, "lq_size": 240, "sq_size": 112}
+    content = {
+        "ooo_cpu": [widths | sizes | {"branch_predictor": "perceptron"}],
+        "DIB": {"sets": 512},
+        "L1I": {"sets": 128},
+        "L2C": {"sets": 2048, "ways": 16, "prefetcher": "ip_stride"},
+        "LLC": {"sets": 4096, "ways": 12, "latency": 35, "replacement": "drrip"},
+        "physical_memory": {
+            "data_rate": 4800,
+            "bank_rows": 262144,
+            "tCAS": 36,
+            "tRCD": 36,
+            "tRP": 36,
+            "tRAS": 78,
+        },
+    }
+    machine = loaded(tmp_path, "dpc4.json", content)
+    assert (machine.config, machine.prefetchers) == (load_machine("dpc4").config, {"l2": "ip-stride"})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("m.toml", "[l1d]\nwayz = 4", "l1d.wayz: unknown key 'wayz'; did you mean 'ways'"),
+        ("m.toml", "[l2]\nsets = 100", "l2.sets: 100 is not a power of two"),
+        ("m.toml", "[l2]\nways = true", "l2.ways: Input should be a valid integer"),
+        ("m.toml", "[llc]\nsets = 16777216", "past the limit"),
+        ("m.toml", "[core]\nrob_entries = 0", "core.rob_entries"),
+        ("m.toml", "[[paging.walk_caches]]\nset = 1", "did you mean 'sets'"),
+        ("m.toml", "base = 'skylake'", "unknown preset 'skylake'"),
+        ("m.toml", "[core", "line 1|end of document"),
+        ("m.json", {"L1D": {"mshr": 4}}, "did you mean 'mshr_size'"),
+        ("m.json", {"num_cores": 4}, "num_cores"),
+        ("m.json", {"LLC": {"replacement": "ship"}}, "'lru' or 'drrip', not 'ship'"),
+        ("m.json", '{"L1D": {"ways": 4, "ways": 8}}', "'ways' is given twice"),
+        ("m.json", "[]", "expected keys and values"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_key(tmp_path, name, text, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        loaded(tmp_path, name, text)
+    assert name in str(raised.value)
