@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from corewise.errors import InputError
 
@@ -22,6 +22,17 @@ _MULTIPLIERS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_as_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (
+            int,
+            float,
+            int | None,
+        ):
+            raise ValueError(f"expected a number, not {str(value).lower()}")
+        return value
 
 
 def parse_count(typed: object) -> int:
@@ -39,15 +50,19 @@ def read_settings(path: Path, parse: Callable[[str], Any] = tomllib.loads) -> di
     try:
         if path.stat().st_size > MOST_FILE_BYTES:
             raise InputError(f"{path}: a settings file is at most {MOST_FILE_BYTES:,} bytes")
-        content = parse(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    try:
+        content = parse(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected keys and values at the top")
+        place = re.search(r"line (\d+)", str(error))
+        quoted = text.split("\n")[int(place[1]) - 1][:80] if place else ""
+        raise InputError(f"{path}: {error}" + f": {quoted}" * bool(quoted)) from None
+    if not (content and isinstance(content, dict)):
+        raise InputError(f"{path}: expected keys and values, and found none")
     return content
 
 

@@ -55,9 +55,9 @@ def test_the_network_learns_xor():
 
 def test_an_anchor_pulls_part_of_the_way_back():
     layer = QNetwork(3, 4, 1, (1, 1, 1), seed=0).first
-    anchor, initial = Anchor(layer), layer.weights.values.copy()
+    anchor, initial = Anchor(layer, 0.25), layer.weights.values.copy()
     layer.weights.values[:] += 1
-    compiled(anchor.pull)(0.25)
+    compiled(anchor.pull)()
     assert layer.weights.values == pytest.approx(initial + 0.75, abs=1e-6)
 
 

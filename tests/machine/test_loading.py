@@ -21,7 +21,7 @@ def test_the_presets():
 
 def test_a_file_changes_its_base(tmp_path):
     config = loaded(
-        tmp_path, "mine.toml", '\ufeffbase = "dpc4"\r\nl2 = false\r\n[l1d]\r\nways = 8\r\n'
+        tmp_path, "mine.toml", '\ufeffbase = "dpc4"\r\nl2 = false\r\n[l1d]\r\nways = "8"\r\n'
     ).config
     assert (config.l1d.ways, config.l1d.sets, config.l2, config.core.rob_entries) == (8, 64, None, 576)
 
@@ -59,7 +59,7 @@ def test_a_champsim_configuration_gives_the_dpc4_preset(tmp_path):
     [
         ("m.toml", "[l1d]\nwayz = 4", "l1d.wayz: unknown key 'wayz'; did you mean 'ways'"),
         ("m.toml", "[l2]\nsets = 100", "l2.sets: 100 is not a power of two"),
-        ("m.toml", "[l2]\nways = true", "l2.ways: Input should be a valid integer"),
+        ("m.toml", "[l2]\nways = true", "l2.ways: expected a number, not true"),
         ("m.toml", "[llc]\nsets = 16777216", "past the limit"),
         ("m.toml", "[core]\nrob_entries = 0", "core.rob_entries"),
         ("m.toml", "[[paging.walk_caches]]\nset = 1", "did you mean 'sets'"),
@@ -69,6 +69,8 @@ def test_a_champsim_configuration_gives_the_dpc4_preset(tmp_path):
         ("m.json", {"num_cores": 4}, "num_cores"),
         ("m.json", {"LLC": {"replacement": "ship"}}, "'lru' or 'drrip', not 'ship'"),
         ("m.json", '{"L1D": {"ways": 4, "ways": 8}}', "'ways' is given twice"),
+        ("m.toml", "", "found none"),
+        ("m.toml", "[l2]\nways = 4,", "line 2.*: ways = 4,"),
         ("m.json", "[]", "expected keys and values"),
     ],
 )

@@ -3,5 +3,5 @@ from corewise.cli.study import study
 
 
 def demo(folder: Folder = None) -> None:
-    """Compare sms, context and sarsa-dqn on the traces that ship with corewise."""
+    """Compare three prefetchers on the shipped traces."""
     study("demo", folder)

@@ -102,16 +102,16 @@ class Anchor:
     """A layer's initial weights. Pulling the layer back towards them keeps its ReLUs from dying."""
 
     layer: Layer
+    fraction: float
     weights: Floats
 
-    def __init__(self, layer: Layer) -> None:
-        self.layer = layer
-        self.weights = Floats(len(layer.weights))
-        self.weights.values[:] = layer.weights.values
+    def __init__(self, layer: Layer, fraction: float) -> None:
+        self.layer, self.fraction = layer, fraction
+        self.weights = Floats.over(layer.weights.values.copy()) if fraction else Floats(0)
 
-    def pull(self, fraction: float) -> None:
-        weights, biases = self.layer.weights, self.layer.biases
-        for index in range(len(weights)):
+    def pull(self) -> None:
+        weights, biases, fraction = self.layer.weights, self.layer.biases, self.fraction
+        for index in range(len(self.weights)):
             weights[index] += fraction * (self.weights[index] - weights[index])
         for index in range(len(biases)):
             biases[index] *= 1 - fraction

@@ -158,7 +158,7 @@ class VirtualMemory(Settings):
     num_levels: Literal[5] = 5
     minor_fault_penalty: int = 200
     # Pages are always scattered, by the run's own seed.
-    randomization: Annotated[int, Field(strict=True)] = 1
+    randomization: int = 1
 
 
 class Configuration(Settings):

@@ -17,11 +17,11 @@ def _power_of_two(number: int) -> int:
     return number
 
 
-Width = Annotated[int, Field(ge=1, le=64, strict=True)]
-Entries = Annotated[int, Field(ge=1, le=4096, strict=True)]
-QueueEntries = Annotated[int, Field(ge=8, le=4096, strict=True)]
-Cycles = Annotated[int, Field(ge=0, le=10**6, strict=True)]
-PowerOfTwo = Annotated[int, Field(ge=1, le=MOST_LINES, strict=True), AfterValidator(_power_of_two)]
+Width = Annotated[int, Field(ge=1, le=64)]
+Entries = Annotated[int, Field(ge=1, le=4096)]
+QueueEntries = Annotated[int, Field(ge=8, le=4096)]
+Cycles = Annotated[int, Field(ge=0, le=10**6)]
+PowerOfTwo = Annotated[int, Field(ge=1, le=MOST_LINES), AfterValidator(_power_of_two)]
 # TOML has no null, so `llc = false` leaves a level out.
 _ABSENT_IF_FALSE = BeforeValidator(lambda value: None if value is False else value)
 
@@ -62,8 +62,8 @@ class TlbConfig(TableConfig):
 
 
 class CacheConfig(TlbConfig):
-    lookups_per_cycle: Annotated[float, Field(ge=0.01, le=64, strict=True)]
-    prefetch_queue_entries: Annotated[int, Field(ge=0, le=4096, strict=True)]
+    lookups_per_cycle: Annotated[float, Field(ge=0.01, le=64)]
+    prefetch_queue_entries: Annotated[int, Field(ge=0, le=4096)]
     replacement: Literal["lru", "drrip"] = "lru"
 
 
@@ -80,7 +80,7 @@ class DramConfig(Settings):
     column_cycles: Cycles
     activate_cycles: Cycles
     precharge_cycles: Cycles
-    burst_cycles: Annotated[float, Field(ge=0.1, le=10**4, strict=True)]
+    burst_cycles: Annotated[float, Field(ge=0.1, le=10**4)]
     turnaround_cycles: Cycles
     refresh_interval_cycles: Cycles
     refresh_cycles: Cycles

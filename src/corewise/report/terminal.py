@@ -11,6 +11,7 @@ from corewise.machine.measurement import Result
 from corewise.report.summary import OUTCOME_NAMES, RATES, Summary
 
 UNLIMITED_WIDTH = 10_000
+_RULE_UNDER_HEADING = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 _SHORTER = {"coverage": "cover", "accuracy": "accur", "timeliness": "timely"}
 
 
@@ -18,7 +19,11 @@ def print_table(
     heading: Sequence[str], groups: Iterable[Iterable[Sequence[str]]], numbers: bool = True
 ) -> None:
     table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1), show_header=any(heading)
+        box=_RULE_UNDER_HEADING,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, 0, 0, 1),
+        show_header=any(heading),
     )
     for position, title in enumerate(heading):
         table.add_column(title, justify="right" if position and numbers else "left")
@@ -29,8 +34,9 @@ def print_table(
             table.add_row(*map(printable, row))
     # Rich would cut numbers short to fit a narrow terminal, and read brackets in names as styles.
     console = Console(width=UNLIMITED_WIDTH, markup=False, emoji=False, highlight=False)
-    console.print(table)
-    console.print()
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), "", sep="\n")
 
 
 def print_comparison(summary: Summary) -> None:

@@ -15,7 +15,7 @@ from corewise.studies.runner import Plan
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 
 Count = Annotated[int | None, BeforeValidator(parse_count)]
-Seed = Annotated[int, Field(ge=0, le=MOST_SEED, strict=True)]
+Seed = Annotated[int, Field(ge=0, le=MOST_SEED)]
 
 
 class Study(Settings):

@@ -150,8 +150,8 @@ class Cache(Level):
             self.ledger.note_unsent(line)
         elif issuer:
             self.ledger.settle_used(issuer, arrived, self.stamps[slot])
+            self.covered += 1
         self.misses += reaches_here and overtaken
-        self.covered += not overtaken
         self.below.claim(line, cycle + HOP_CYCLES, reaches_here and overtaken)
         return MISSED if overtaken else PREFETCHED if arrived else LATE
 

@@ -28,7 +28,6 @@ class NetworkValues(FineValues):
     values: Floats
     errors: Floats
     rate: float
-    pull: float
     first_anchor: Anchor
     second_anchor: Anchor
     updates: int
@@ -37,8 +36,10 @@ class NetworkValues(FineValues):
         self.network = network = QNetwork(INPUTS, HIDDEN, ACTIONS, INITIAL_DEVIATIONS, seed)
         # Until it has learned better, it expects every prefetch to go unused.
         network.last.biases.values[:NOTHING] = -penalty
-        self.values, self.errors, self.rate, self.pull = network.values, network.errors, rate, pull
-        self.first_anchor, self.second_anchor = Anchor(network.first), Anchor(network.second)
+        self.values, self.errors, self.rate = network.values, network.errors, rate
+        self.first_anchor, self.second_anchor = (
+            Anchor(layer, pull) for layer in (network.first, network.second)
+        )
 
     def evaluate(self, decisions: Decisions, slot: int) -> None:
         inputs, ip, delta = self.network.inputs, decisions.ips[slot], mix(2, decisions.deltas[slot])
@@ -62,9 +63,9 @@ class NetworkValues(FineValues):
     def update(self) -> None:
         self.network.update(min(self.rate, self.network.stable_rate()))
         self.updates += 1
-        if self.pull and self.updates % UPDATES_BETWEEN_PULLS == 0:
-            self.first_anchor.pull(self.pull)
-            self.second_anchor.pull(self.pull)
+        if self.updates % UPDATES_BETWEEN_PULLS == 0:
+            self.first_anchor.pull()
+            self.second_anchor.pull()
 
 
 def _one_hot(inputs: Floats, at: int, hot: int, width: int) -> int:
