@@ -110,7 +110,7 @@ def test_the_demo_ends_in_a_table_and_a_report(tmp_path):
 def test_list_has_every_setting():
     listed = {each["name"]: each for each in cli_json("list")["prefetchers"]}
     assert listed["next-line"]["settings"]["degree"] == 1
-    assert all(name in cli("list").stdout for name in ("stems", "peled", "preset=literal"))
+    assert all(name in cli("list").stdout for name in ("stems", "peled", "presets: literal"))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from corewise.files import check_destination
 
 
 def compare(
-    traces: Annotated[list[Path], typer.Argument(metavar="TRACE...", help="ChampSim or .cwt traces.")],
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE", help="ChampSim or .cwt traces.")],
     prefetchers: Annotated[
         list[str],
         typer.Option(

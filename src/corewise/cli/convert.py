@@ -16,7 +16,7 @@ def convert(
     instructions: Instructions = None,
     force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
 ) -> None:
-    """Convert a trace to .cwt, or to ChampSim's format (raw, .xz, .gz, .bz2 or .zst)."""
+    """Convert between .cwt and ChampSim's format. The latter may be raw, .xz, .gz, .bz2 or .zst."""
     from corewise.traces import open_trace, save_trace
 
     trace = open_trace(source)

@@ -6,7 +6,7 @@ from corewise.cli.output import print_json
 
 
 def listing(as_json: AsJson = False) -> None:
-    """List the prefetchers with their settings, the machines and the studies."""
+    """List prefetchers, their settings, machines and studies."""
     from corewise.jit import storage_bits
     from corewise.machine.loading import PRESETS
     from corewise.prefetchers import CATALOGUE
@@ -29,8 +29,8 @@ def listing(as_json: AsJson = False) -> None:
         return
     for choice, facts in zip(choices, prefetchers, strict=True):
         settings = [f"{key}={str(value).lower()}" for key, value in choice.settings.items()]
-        presets = [f"preset={'|'.join(choice.kind.presets)}"] if choice.kind.presets else []
+        presets = [f"presets: {', '.join(choice.kind.presets)}"] if choice.kind.presets else []
         print(f"{choice.name} ({facts['storage_bytes']:,} bytes)")
-        for paragraph in str(facts["summary"]), " ".join(settings + presets):
+        for paragraph in str(facts["summary"]), " ".join(settings), *presets:
             print(textwrap.indent(textwrap.fill(paragraph, 76, break_on_hyphens=False), "    "))
     print(f"\nmachines: {', '.join(PRESETS)}\nstudies: {', '.join(NAMED)}")
