@@ -65,13 +65,13 @@ class Context(Prefetcher):
     finds the MSHRs busy is a shadow prefetch: it earns its reward but is not sent.
 
     The paper's full text was not available, so the reward's formula, the reducer's rules and the
-    exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's sizes and window.
+    exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's triggers, window and queue.
     """
 
-    placement = Placement(trigger="misses")
+    placement = Placement(trigger="misses", stores=True)
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
-            **{"trigger": "all", "stores": True, "entries": 2048, "links": 4, "delta_bits": 8},
+            **{"trigger": "all", "attributes": 2, "samples": 2, "degree": 4, "filter_entries": 0},
             **{"nearest": 18, "peak": 30, "farthest": 50, "floor": 0, "early": -0.125, "queue_entries": 128},
         }
     }
@@ -98,22 +98,22 @@ class Context(Prefetcher):
 
     def __init__(
         self,
-        entries: Entries = 8192,
+        entries: Entries = 2048,
         links: LinksPerEntry = 4,
         delta_bits: DeltaBits = 8,
         reducer_entries: Entries = 16384,
-        attributes: Attributes = 2,
+        attributes: Attributes = 1,
         branch_bits: BranchBits = 4,
         adapt: bool = True,
-        queue_entries: Annotated[int, Interval(ge=1, le=4096)] = 128,
-        samples: Degree = 2,
-        degree: Degree = 4,
+        queue_entries: Annotated[int, Interval(ge=1, le=4096)] = 512,
+        samples: Degree = 4,
+        degree: Degree = 8,
         confident_points: Annotated[int, Interval(ge=-128, le=127)] = 8,
         penalty_points: Annotated[int, Interval(ge=0, le=127)] = 2,
         nearest: Distance = 0,
-        peak: Distance = 8,
-        farthest: Distance = 32,
-        floor: Fraction = 0.3,
+        peak: Distance = 16,
+        farthest: Distance = 64,
+        floor: Fraction = 0.0,
         early: Reward = 0.3,
         epsilon: Fraction = 0.2,
         busy_mshrs: Fraction = 1.0,

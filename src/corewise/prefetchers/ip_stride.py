@@ -21,7 +21,8 @@ class IpStride(Prefetcher):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "tuned": {
             "addresses": "virtual",
-            "trigger": "misses",
+            "stores": True,
+            "busy_mshrs": 0.75,
             "cross_pages": True,
             "skip_repeats": True,
             "degree": 8,

@@ -25,6 +25,8 @@ from corewise.machine.prefetching.contents import Contents
 from corewise.traces.trace import INSTRUCTION_WORDS, IP, REGISTERS, SHAPE, Batch
 
 MOST_WRITES = 4
+# ChampSim stops renaming when the widest instruction would not fit, which on average strands two.
+STRANDED_REGISTERS = 2
 
 
 @component
@@ -81,7 +83,7 @@ class Pipeline:
         self.table = self.operations = self.destinations = self.addresses = Int64s(0)
         self.entries = Int32s(0)
         self.register_in_use = Bytes(256)
-        self.registers = self.spare_registers = config.registers
+        self.registers = self.spare_registers = config.registers - STRANDED_REGISTERS
         self.register_ready, self.writes_retired = Ring(256), Ring(config.registers + MOST_WRITES)
         self.retired = Ring(self.fetch_reach)
 
