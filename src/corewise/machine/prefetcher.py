@@ -7,6 +7,8 @@ from corewise.jit import component, interface
 from corewise.machine.config import LevelName
 from corewise.traces.trace import Part
 
+Presets = dict[str, dict[str, Any]]
+
 HOOKS = ("on_access", "on_fill", "on_evict", "on_value")
 
 
@@ -120,7 +122,7 @@ class Prefetcher:
     needs: ClassVar[frozenset[Part]] = frozenset()
     uses: ClassVar[frozenset[Part]] = frozenset()
     # Named bundles of settings, which `preset=NAME` chooses.
-    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    presets: ClassVar[Presets] = {}
 
     @property
     def reserved_ways(self) -> int:

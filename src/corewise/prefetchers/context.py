@@ -1,4 +1,4 @@
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from annotated_types import Interval
 
@@ -6,7 +6,7 @@ from corewise.jit import Ints, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import moved_towards
-from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import ATTRIBUTES, History
 from corewise.prefetchers.parts.limits import (
@@ -65,11 +65,12 @@ class Context(Prefetcher):
     finds the MSHRs busy is a shadow prefetch: it earns its reward but is not sent.
 
     The paper's full text was not available, so the reward's formula, the reducer's rules and the
-    exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's triggers, window and queue.
+    exploration rate are ours. The defaults are tuned; `preset=paper` has the paper's triggers,
+    window and queue.
     """
 
     placement = Placement(trigger="misses", stores=True)
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
+    presets: ClassVar[Presets] = {
         "paper": {
             **{"trigger": "all", "attributes": 2, "samples": 2, "degree": 4, "filter_entries": 0},
             **{"nearest": 18, "peak": 30, "farthest": 50, "floor": 0, "early": -0.125, "queue_entries": 128},

@@ -1,8 +1,8 @@
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from corewise.jit import Ints, component
 from corewise.machine.memory.level import PAGE_LINE_BITS
-from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.limits import Degree, Entries, Fraction
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS, Table
 
@@ -18,7 +18,7 @@ class IpStride(Prefetcher):
     """
 
     placement = Placement(addresses="physical")
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
+    presets: ClassVar[Presets] = {
         "tuned": {
             "addresses": "virtual",
             "stores": True,

@@ -23,7 +23,7 @@ class Markov(Prefetcher):
     successors: Ints
     last_row: int
 
-    def __init__(self, entries: Entries = 16384, successors: LinksPerEntry = 4, degree: Degree = 4) -> None:
+    def __init__(self, entries: Entries = 4096, successors: LinksPerEntry = 4, degree: Degree = 4) -> None:
         self.degree, self.width = min(degree, successors), successors
         self.misses = Table(entries, ways=4, tag_bits=16)
         self.successors = Ints(entries * successors, LINE_ADDRESS_BITS, fill=NO_LINE)

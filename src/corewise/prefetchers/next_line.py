@@ -1,5 +1,7 @@
+from typing import ClassVar
+
 from corewise.jit import component
-from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.limits import Degree
 
 
@@ -11,6 +13,7 @@ class NextLine(Prefetcher):
     """
 
     placement = Placement(addresses="physical")
+    presets: ClassVar[Presets] = {"tuned": {"degree": 4, "addresses": "virtual", "trigger": "misses"}}
 
     degree: int
 

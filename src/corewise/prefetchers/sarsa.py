@@ -32,9 +32,10 @@ class Sarsa(Prefetcher):
     Departures, where the paper is silent: the list is indexed by a hash of the state, with a few
     actions to a state; an exploring action repeats a recent distance, since a random address would
     never be used; it is a shadow prefetch, and so is any whose value is under `threshold`.
+    The defaults are tuned.
     """
 
-    placement = Placement(trigger="misses")
+    placement = Placement(trigger="misses", stores=True)
 
     attributes: int
     branch_mask: int
@@ -54,21 +55,21 @@ class Sarsa(Prefetcher):
 
     def __init__(
         self,
-        entries: Entries = 4096,
+        entries: Entries = 1024,
         actions: LinksPerEntry = 4,
-        delta_bits: DeltaBits = 16,
-        attributes: Attributes = 2,
+        delta_bits: DeltaBits = 8,
+        attributes: Attributes = 1,
         branch_bits: BranchBits = 4,
         target: Rule = "sarsa",
-        alpha: Fraction = 0.2,
-        gamma: Discount = 0.2,
-        epsilon: Fraction = 0.1,
+        alpha: Fraction = 0.05,
+        gamma: Discount = 0.05,
+        epsilon: Fraction = 0.01,
         threshold: Reward = 0.1,
-        nearest: Distance = 10,
+        nearest: Distance = 0,
         peak: Distance = 30,
-        farthest: Distance = 90,
+        farthest: Distance = 128,
         floor: Fraction = 0.3,
-        early: Reward = 0.3,
+        early: Reward = 0.6,
         penalty: Fraction = 0.25,
         seed: int = 0,
     ) -> None:

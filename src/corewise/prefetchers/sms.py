@@ -1,6 +1,8 @@
+from typing import ClassVar
+
 from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
-from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.backlog import Backlog
 from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
 from corewise.prefetchers.parts.table import Table
@@ -18,9 +20,11 @@ class Sms(Prefetcher):
     fetched whenever they recur. A region waits in the filter until it uses a second line.
     Departures: the filter and accumulation tables are 8-way, not fully associative, and a footprint is
     queued from the line after the trigger on, in a buffer that sends `degree` lines at each access.
+    The defaults are tuned; `preset=paper` has the paper's sizes.
     """
 
     placement = Placement(stores=True)
+    presets: ClassVar[Presets] = {"paper": {"region_bits": 5, "accumulation_entries": 64}}
 
     region_bits: int
     filter: Table
@@ -34,9 +38,9 @@ class Sms(Prefetcher):
 
     def __init__(
         self,
-        region_bits: RegionBits = 5,
+        region_bits: RegionBits = 4,
         filter_entries: Entries = 32,
-        accumulation_entries: Entries = 64,
+        accumulation_entries: Entries = 256,
         pattern_entries: Entries = 16384,
         buffer_entries: Entries = 256,
         degree: Degree = 4,

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Interval
 
@@ -6,7 +6,7 @@ from corewise.jit import Floats, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference
-from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward, Size
@@ -36,12 +36,13 @@ class SarsaDqn(Prefetcher):
     """
 
     placement = Placement(trigger="misses")
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
+    presets: ClassVar[Presets] = {
         "literal": {
-            **{"trigger": "all", "nearest": 10, "peak": 30, "farthest": 90, "floor": 0, "early": -0.125},
+            **{"trigger": "all", "floor": 0, "early": -0.125},
             **{"ranges": 1, "degree": 1, "subsets": False, "filter_entries": 0, "hindsight": False},
             **{"epsilon": 0.1, "pull": 0, "train_every": 1},
         },
+        "tuned": {"nearest": 0, "peak": 8, "farthest": 48},
         "tables-only": {"fine": "tables"},
         "network-only": {"tile_rows": 0, "link_entries": 0},
     }
@@ -78,9 +79,9 @@ class SarsaDqn(Prefetcher):
         ranges: Annotated[int, Interval(ge=1, le=NOTHING_RANGE)] = 4,
         degree: Degree = 4,
         margin: Reward = 0.0,
-        nearest: Distance = 0,
-        peak: Distance = 8,
-        farthest: Distance = 48,
+        nearest: Distance = 10,
+        peak: Distance = 30,
+        farthest: Distance = 90,
         floor: Fraction = 0.3,
         early: Reward = 0.3,
         penalty: Fraction = 0.25,
