@@ -57,7 +57,7 @@ def account(prefetcher, name):
         ("markov", "repeated list", 0.95, 0.95),
         ("sms", "footprints", 0.7, 0.95),
         ("stems", "footprints", 0.7, 0.9),
-        ("stems:log_entries=1024", "repeated footprints", 0.9, 0.9),
+        ("stems:preset=paper", "repeated footprints", 0.9, 0.9),
         ("context", "stride 3", 0.9, 0.95),
         ("context", "four strides", 0.9, 0.95),
         ("context", "cycle of deltas", 0.9, 0.6),

@@ -16,6 +16,7 @@ Result = dict[str, Any]
 
 CURVE_POINTS = 50
 LINE_BYTES = 64
+_FATE_NAMES = [fate.name.lower() for fate in Fate]
 _CACHE_COUNTERS = ("accesses", "misses", "merges", "covered")
 
 
@@ -23,22 +24,20 @@ def measure(machine: Machine, trace: Trace, warmup: int) -> Result:
     """Simulate all of a trace of known length, and report on what follows the first `warmup` instructions."""
     assert trace.instructions is not None and 0 <= warmup < trace.instructions
     samples = {trace.instructions * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)}
-    counters, batches = {}, trace.batches()
+    points, batches = [], trace.batches()
     for stop in sorted({*samples, warmup}):
         while machine.instructions < stop:
             if not machine.left_in_batch:
                 machine.start(next(batches))
             machine.run(min(stop - machine.instructions, machine.left_in_batch))
-        counters[stop] = _counters(machine)
+        if stop in samples:
+            points.append(_curve_counters(machine))
         if stop == warmup:
+            warmed_up = _counters(machine)
             _disown_prefetches(machine)
             machine.pipeline.forget_registers()
-    return _result(machine, _between(counters[warmup], counters[trace.instructions])) | {
-        "curve": [
-            _curve_point(stop, _between(counters[start], counters[stop]))
-            for start, stop in pairwise(sorted(samples))
-        ]
-    }
+    curve = [_curve_point(end["instructions"], _between(start, end)) for start, end in pairwise(points)]
+    return _result(machine, _between(warmed_up, _counters(machine))) | {"curve": curve}
 
 
 def _counters(machine: Machine) -> Counters:
@@ -116,7 +115,7 @@ def _prefetchers(machine: Machine, counted: Counters) -> Result:
             "attributes": sorted(frozenset().union(*(machine.parts[member] for member in members))),
             "requested": int(counted["requested"][members].sum()),
             "shadows": int(counted["shadows"][members].sum()),
-            "fates": {fate.name.lower(): int(fates[fate]) for fate in Fate},
+            "fates": dict(zip(_FATE_NAMES, fates.tolist(), strict=True)),
         }
 
     levels: Result = {}
@@ -142,14 +141,22 @@ def _rates(fates: dict[str, int]) -> dict[str, float | None]:
     }
 
 
+def _curve_counters(machine: Machine) -> Counters:
+    l1d, fates = machine.caches["l1d"], machine.ledger.fates.values.reshape(ISSUERS, FATES).sum(axis=0)
+    return {
+        **{"instructions": machine.instructions, "cycles": machine.cycles},
+        **{"covered": l1d.covered, "misses": l1d.misses},
+        **dict(zip(_FATE_NAMES, fates.tolist(), strict=True)),
+    }
+
+
 def _curve_point(instructions: int, counted: Counters) -> Result:
     """Within a stretch, accuracy is over the prefetches that met their fate in it."""
-    fates = counted["fates"].sum(axis=0)
     return {
         "instructions": instructions,
         "ipc": _ipc(counted),
-        "coverage": _coverage(counted["caches"]["l1d"]),
-        "accuracy": _rates({fate.name.lower(): int(fates[fate]) for fate in Fate})["accuracy"],
+        "coverage": _coverage(counted),
+        "accuracy": _rates(counted)["accuracy"],
     }
 
 

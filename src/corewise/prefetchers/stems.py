@@ -1,6 +1,8 @@
+from typing import ClassVar
+
 from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
-from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.backlog import Backlog
 from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS, Table
@@ -44,9 +46,17 @@ class Stems(Prefetcher):
     interleaved by their gaps into one predicted order, whose start is fetched.
     Departures: the order is rebuilt at each trigger and sent to the cache `degree` lines an access, a
     sequence replaces the last without confidence counters, and the log is on chip.
+    The defaults are tuned, and count every load as a miss. `preset=paper` trains on misses, with
+    tables of megabytes.
     """
 
-    placement = Placement(trigger="misses")
+    placement = Placement()
+    presets: ClassVar[Presets] = {
+        "paper": {
+            **{"trigger": "misses", "region_bits": 5, "log_entries": 131072, "pattern_entries": 16384},
+            **{"lookahead": 16, "buffer_entries": 256, "degree": 4},
+        }
+    }
 
     region_bits: int
     misses: int
@@ -68,14 +78,14 @@ class Stems(Prefetcher):
 
     def __init__(
         self,
-        region_bits: RegionBits = 5,
+        region_bits: RegionBits = 4,
         active_entries: Entries = 64,
         pattern_entries: Entries = 4096,
         sequence_length: Degree = 16,
-        log_entries: Entries = 16384,
-        lookahead: Degree = 16,
-        buffer_entries: Entries = 256,
-        degree: Degree = 4,
+        log_entries: Entries = 1024,
+        lookahead: Degree = 64,
+        buffer_entries: Entries = 16,
+        degree: Degree = 8,
     ) -> None:
         self.region_bits = region_bits
         self.active = Table(active_entries, ways=8, tag_bits=24)

@@ -8,11 +8,13 @@ from corewise.machine.config import CoreConfig
 from corewise.machine.core.front_end import WINDOW_BITS, FrontEnd
 from corewise.machine.core.load_store import LoadStore
 from corewise.machine.core.operations import (
+    NOWHERE,
     decoded,
+    destination_at,
     is_taken,
     kind_of,
     loads_of,
-    register_at,
+    source_at,
     stores_of,
     writes_of,
 )
@@ -57,7 +59,7 @@ class Pipeline:
     register_in_use: Bytes
     registers: int
     spare_registers: int
-    register_ready: Annotated[Ring, 256]
+    register_ready: Annotated[Ring, NOWHERE + 1]
     writes: int
     writes_retired: Ring
     instructions: int
@@ -84,7 +86,7 @@ class Pipeline:
         self.entries = Int32s(0)
         self.register_in_use = Bytes(256)
         self.registers = self.spare_registers = config.registers - STRANDED_REGISTERS
-        self.register_ready, self.writes_retired = Ring(256), Ring(config.registers + MOST_WRITES)
+        self.register_ready, self.writes_retired = Ring(NOWHERE + 1), Ring(config.registers + MOST_WRITES)
         self.retired = Ring(self.fetch_reach)
 
     def start(self, batch: Batch) -> None:
@@ -104,30 +106,52 @@ class Pipeline:
             row = self.entries[self.position]
             operation = self.operations[row] or self._decode(row)
             ip = self.table[row * INSTRUCTION_WORDS + IP] & ADDRESS_MASK
-            dispatched = self._dispatch(operation, self._fetch(ip))
-            executed = self.execute_ports.book(self._rename(operation, dispatched))
-            done = executed + self.execute_cycles
-            for _ in range(loads_of(operation)):
-                done = max(done, self._load(ip, dispatched, executed))
-            if stores_of(operation):
-                done = max(done, self.load_store.execute_store(executed))
-            retired = self._retire(operation, self.destinations[row], done)
-            for _ in range(stores_of(operation)):
-                self._store(ip, dispatched, executed, retired)
-            self.last_ip, self.last_operation, self.last_done = ip, operation, done
+            earliest_tick, written = self._fetch(ip), self.destinations[row]
+            self.last_ip, self.last_operation = ip, operation
             self.position += 1
+            loads, stores = loads_of(operation), stores_of(operation)
+            # With constant counts, each of the common cases compiles to straight code.
+            if loads + stores == 0:
+                self._simulate(operation, written, earliest_tick, 0, 0)
+            elif loads == 1 and stores == 0:
+                self._simulate(operation, written, earliest_tick, 1, 0)
+            elif loads == 0 and stores == 1:
+                self._simulate(operation, written, earliest_tick, 0, 1)
+            else:
+                self._simulate_any(operation, written, earliest_tick)
+
+    @out_of_line
+    def _simulate_any(self, operation: int, written: int, earliest_tick: int) -> None:
+        self._simulate(operation, written, earliest_tick, loads_of(operation), stores_of(operation))
+
+    @inline
+    def _simulate(self, operation: int, written: int, earliest_tick: int, loads: int, stores: int) -> None:
+        dispatched = self._dispatch(earliest_tick, loads, stores)
+        executed = self.execute_ports.book(self._rename(operation, dispatched))
+        done = executed + self.execute_cycles
+        for _ in range(loads):
+            done = max(done, self._load(self.last_ip, dispatched, executed))
+        if stores:
+            done = max(done, self.load_store.execute_store(executed))
+        retired = self._retire(operation, written, done)
+        for _ in range(stores):
+            self._store(self.last_ip, dispatched, executed, retired)
+        self.last_done = done
 
     @out_of_line
     def _decode(self, row: int) -> int:
         at = row * INSTRUCTION_WORDS
         operation, written = decoded(self.table[at + REGISTERS], self.table[at + SHAPE])
-        for position in range(2 * MOST_WRITES):
-            register = register_at(written if position & 1 else operation, position >> 1)
-            if register and not self.register_in_use[register]:
-                self.register_in_use[register] = 1
-                self.spare_registers = max(self.spare_registers - 1, MOST_WRITES)
+        for position in range(MOST_WRITES):
+            self._use(source_at(operation, position))
+            self._use(destination_at(written, position))
         self.operations[row], self.destinations[row] = operation, written
         return operation
+
+    def _use(self, register: int) -> None:
+        if 0 < register < NOWHERE and not self.register_in_use[register]:
+            self.register_in_use[register] = 1
+            self.spare_registers = max(self.spare_registers - 1, MOST_WRITES)
 
     @inline
     def _fetch(self, ip: int) -> int:
@@ -148,12 +172,12 @@ class Pipeline:
         return earliest
 
     @inline
-    def _dispatch(self, operation: int, earliest_tick: int) -> int:
+    def _dispatch(self, earliest_tick: int, loads: int, stores: int) -> int:
         room = self.retired[self.instructions - self.rob_entries]
-        if loads_of(operation):
-            room = max(room, self.load_store.room_for_loads(loads_of(operation)))
-        if stores_of(operation):
-            room = max(room, self.load_store.room_for_stores(stores_of(operation)))
+        if loads:
+            room = max(room, self.load_store.room_for_loads(loads))
+        if stores:
+            room = max(room, self.load_store.room_for_stores(stores))
         self.dispatch_tick = max(self.dispatch_tick + self.dispatch_step, earliest_tick, room << TICK_BITS)
         return self.dispatch_tick >> TICK_BITS
 
@@ -163,13 +187,13 @@ class Pipeline:
         freed = self.writes_retired[self.writes + writes_of(operation) - 1 - self.spare_registers]
         self.renamed = max(self.renamed, dispatched + 1, freed)
         ready = max(self.renamed + 1, self._ready(operation, 0), self._ready(operation, 1))
-        if register_at(operation, 2) | register_at(operation, 3):
+        if source_at(operation, 2) | source_at(operation, 3):
             ready = max(ready, self._ready(operation, 2), self._ready(operation, 3))
         return ready
 
     @inline
     def _ready(self, operation: int, source: int) -> int:
-        return self.register_ready[register_at(operation, source)]
+        return self.register_ready[source_at(operation, source)]
 
     @inline
     def _retire(self, operation: int, written: int, done: int) -> int:
@@ -179,9 +203,8 @@ class Pipeline:
         # Two writes are made whether they exist or not, since a branch on that would be unpredictable.
         for position in range(MOST_WRITES):
             if position < 2 or position < writes_of(operation):
-                self.register_ready[register_at(written, position)] = done
+                self.register_ready[destination_at(written, position)] = done
                 self.writes_retired[self.writes + position] = retired
-        self.register_ready[0] = 0
         self.writes += writes_of(operation)
         return retired
 
