@@ -54,8 +54,8 @@ def compare_rates(arguments: argparse.Namespace, folder: Path) -> None:
     def pythia(config: str):
         return lambda trace, warmup, count: [
             *(arguments.pythia, f"--warmup_instructions={warmup}", f"--simulation_instructions={count}"),
-            *(f"--config={arguments.pythia_configs / config}", "-traces", trace),
             *["--l2c_prefetcher_types=scooby"] * (config == "pythia.ini"),
+            *(f"--config={arguments.pythia_configs / config}", "-traces", trace),
         ]
 
     peers = {

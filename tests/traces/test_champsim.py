@@ -100,6 +100,7 @@ def resized(size):
         (b"", "empty"),
         (loop(100)[:-10], "truncated: record 100 has 54 of its 64 bytes"),
         (loop(100, "cloudsuite")[:-10], "truncated: record 100 has 86 of its 96 bytes"),
+        (gzip.compress(loop(100)[:-10]), "truncated: record 100 has 54 of its 64 bytes"),
         (loop(1)[:20], "truncated"),
         (lzma.compress(loop(9000))[:-30], "truncated"),
         (gzip.compress(loop(9000))[:-30], "truncated"),
@@ -122,6 +123,12 @@ def test_what_is_no_trace_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause) as raised:
         summarise(open_trace(path))
     assert str(raised.value).startswith(f"{path}: ")
+
+
+@pytest.mark.parametrize("compress", [bytes, lzma.compress])
+def test_a_cut_far_beyond_the_window_is_noticed(tmp_path, compress):
+    with pytest.raises(InputError, match="truncated"):
+        open_trace(saved(tmp_path, compress(loop(1000) * 20)[:-10]))
 
 
 def test_asking_for_too_much_says_how_much_there_is(tmp_path):

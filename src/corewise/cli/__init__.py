@@ -53,3 +53,5 @@ def main() -> None:
     except InputError as error:
         print(f"corewise: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except OSError as error:
+        sys.exit(f"corewise: {printable(str(error))}")

@@ -17,13 +17,36 @@ from corewise.traces.trace import BATCH_INSTRUCTIONS, Batch, Layout, Trace
 
 # A multiple of both record sizes that stays in the processor's cache.
 BLOCK_BYTES = 3 << 16
+_XZ_START, _XZ_END = b"\xfd7zXZ\0", b"YZ"
+_CUT_STREAM = "truncated: the compressed data stop before their end"
 _COMPRESSIONS: dict[str, Any] = {".xz": "xz", ".gz": "gz", ".bz2": "bz2", ".zst": "zst"}
 
 
 def read(path: Path) -> Trace:
     with closing(_blocks(path)) as blocks:
-        layout = _layout(path, next(blocks, b""))
+        start = next(blocks, b"")
+    layout = _layout(path, start)
+    _check_end(path, start, RECORDS[layout].itemsize)
     return Trace(str(path), f"ChampSim {layout}", lambda: _batches(path, layout), layout=layout)
+
+
+def _check_end(path: Path, start: bytes, record_bytes: int) -> None:
+    """Raw and xz files show at once whether they are whole, even to a run that would stop before the cut."""
+    length = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(record_bytes)
+        file.seek(max(length - BLOCK_BYTES, 0))
+        tail = file.read()
+    if start.startswith(head) and length % record_bytes:
+        raise _cut_record(path, length // record_bytes, length % record_bytes, record_bytes)
+    if head.startswith(_XZ_START) and not tail.rstrip(b"\0").endswith(_XZ_END):
+        raise InputError(f"{path}: {_CUT_STREAM}")
+
+
+def _cut_record(path: Path, whole_records: int, extra_bytes: int, record_bytes: int) -> InputError:
+    return InputError(
+        f"{path}: truncated: record {whole_records + 1:,} has {extra_bytes} of its {record_bytes} bytes"
+    )
 
 
 def _blocks(path: Path) -> Any:
@@ -34,7 +57,7 @@ def _blocks(path: Path) -> Any:
                 while block := stream.read(BLOCK_BYTES):
                     yield block
         except EOFError:
-            raise InputError(f"{path}: truncated: the compressed data stop before their end") from None
+            raise InputError(f"{path}: {_CUT_STREAM}") from None
         except Exception as error:  # Each decompressor has error classes of its own.
             raise InputError(f"{path}: the compressed data are damaged ({error})") from None
 
@@ -51,7 +74,7 @@ def _batches(path: Path, layout: Layout) -> Iterator[Batch]:
         if added < whole:
             raise InputError(f"{path}: record {done + 1:,} is not an instruction: the file is damaged")
         if extra:
-            raise InputError(f"{path}: truncated: record {done + 1:,} has {extra} of its {size} bytes")
+            raise _cut_record(path, done, extra, size)
     yield builder.finish()
 
 
