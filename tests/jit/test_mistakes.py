@@ -58,6 +58,8 @@ def mistake(path):
         ("self.count = self.table[-1]", "IndexError: index out of range"),
         ("self.count = self.table[0.5]", "no such operation"),
         ("self.count = 1 // self.table[0]", "ZeroDivisionError"),
+        ("self.count = (1, 2)[access.line]", "IndexError"),
+        ("self.count = 0 ** (self.count - 9)", "ZeroDivisionError"),
         ("self.count = access.lien", "Access declares no field or method 'lien'"),
         ("self.undeclared = 1", "Mine declares no field or method 'undeclared'"),
         ("self.table = self.table", "only number fields"),

@@ -71,7 +71,9 @@ def _passed(value: Any, kind: Any) -> Any:
 
 
 def _described(error: _Error) -> ComponentError:
-    kind, arguments, (_, filename, line) = pickle.loads(ctypes.string_at(error.pickled, error.size))
+    kind, arguments, place = pickle.loads(ctypes.string_at(error.pickled, error.size))
+    # Only the functions that Numba compiles for itself raise with no place.
+    filename, line = place[-2:] if place else ("compiled code", 0)
     return ComponentError(filename, line, ": ".join([kind.__name__, *map(str, arguments)]))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import callconv, cgutils, cpu, types
 from numba.core.lowering import Lower
 from numba.extending import lower_builtin, lower_getattr_generic, lower_setattr_generic
 
@@ -26,22 +26,30 @@ _ITEMS = {np.uint8: ir.IntType(8), np.int32: ir.IntType(32), np.int64: I64, np.f
 F64 = ir.DoubleType()
 
 
+class _LocatedErrors(callconv.CPUCallConv):
+    """Every exception carries the line that is being lowered, even one that Numba's own code raises."""
+
+    def build_excinfo_struct(self, kind: type, arguments: Any, loc: Any, func_name: Any) -> Any:
+        place = self.context.code.loc
+        return kind, arguments, (place.filename, place.line)
+
+
+class _Context(cpu.CPUContext):
+    call_conv = property(_LocatedErrors)
+
+
 class Code(Lower):
     """Lowers one function. `symbol_of` names the functions that it calls."""
 
     def __init__(self, context: Any, *arguments: Any, symbol_of: Callable[[Callee], str]) -> None:
         super().__init__(context, *arguments, metadata={})
         self.symbol_of = symbol_of
-        self.context.code = self.context.error_model = self
+        self.context.code, self.context.__class__ = self, _Context
+        self.context.error_model = callconv.PythonErrorModel(self.context.call_conv)
 
     def fail_if(self, condition: Any, kind: type, *arguments: str) -> None:
         with cgutils.if_unlikely(self.builder, condition):
-            self.call_conv.return_user_exc(self.builder, kind, arguments, self.loc, self.fndesc.qualname)
-
-    def fp_zero_division(self, builder: Any, arguments: Any = None, loc: Any = None) -> bool:
-        """Numba's error model, with the line of the division added."""
-        self.call_conv.return_user_exc(builder, ZeroDivisionError, arguments, self.loc, self.fndesc.qualname)
-        return True
+            self.call_conv.return_user_exc(self.builder, kind, arguments)
 
     def slot(self, base: Any, index: int, kind: Any = I64) -> Any:
         return self.builder.bitcast(self.builder.gep(base, [I64(index)], inbounds=True), kind.as_pointer())
