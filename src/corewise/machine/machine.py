@@ -45,7 +45,7 @@ class Machine:
         self, config: MachineConfig, trace: Trace, installed: Sequence[Installed] = (), seed: int = 0
     ) -> None:
         self.installed = list(installed)
-        check_installed(config, self.installed)
+        _check(config, self.installed)
         self.ledger, self.dram = Ledger(), Dram(config.dram)
         self.caches = self._data_caches(config)
         l1d, below_l1 = [*self.caches.values(), self.dram][:2]
@@ -129,7 +129,7 @@ def _together(observers: Sequence[Observer]) -> Observer:
     return reduce(Both, observers)
 
 
-def check_installed(config: MachineConfig, installed: list[Installed]) -> None:
+def _check(config: MachineConfig, installed: list[Installed]) -> None:
     if len(installed) >= WARM_UP_ISSUER:
         raise InputError(f"a machine takes at most {WARM_UP_ISSUER - 1} prefetchers")
     for each in installed:

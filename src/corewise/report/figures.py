@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -27,19 +28,9 @@ WIDTH_INCHES, BAR_INCHES = 10, 0.19
 MOST_CURVES, CURVES_PER_ROW = 24, 3
 LONGEST_LABEL = 40
 PAPER_BELL = 10, 30, 90
-# Okabe and Ito's colours, which colour-blind readers can tell apart, then Tableau's.
-COLOURS = [
-    "#e69f00",
-    "#009e73",
-    "#0072b2",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-    "#f0e442",
-    "#8c564b",
-    "#9467bd",
-    "#17becf",
-]
+# Okabe and Ito's colours, which colour-blind readers can tell apart, then others for long lists.
+COLOURS = ["#e69f00", "#009e73", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
+COLOURS += [to_hex(mpl.colormaps["tab20b"](4 * hue + shade)) for shade in (0, 3, 1) for hue in range(5)]
 GREY = "#b4b8bd"
 OUTCOME_COLOURS = dict(
     zip(OUTCOME_NAMES, ["#009e73", "#56b4e9", "#e69f00", "#d55e00", "#dfe2e6", "#6b4c9a"], strict=True)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from corewise import __version__
 from corewise.errors import InputError
 from corewise.machine.loading import LoadedMachine
-from corewise.machine.machine import Machine, check_installed
+from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.studies.choices import NO_PREFETCHER, Choice, blamed_on
 from corewise.studies.progress import Progress
@@ -108,11 +108,11 @@ def _warmup(plan: Plan, trace: Trace) -> int:
 
 def _check(plan: Plan, traces: list[Trace]) -> None:
     """Find the mistakes that do not need a trace to be read, before any is."""
-    for choices in plan.prefetchers.values():
+    for choices in filter(None, plan.prefetchers.values()):
         installed = [choice.install(seed=0) for choice in choices]
-        check_installed(plan.machine.config, installed)
+        Machine(plan.machine.config, traces[0], installed)
         for each in installed:
-            for trace in traces:
+            for trace in traces[1:]:
                 each.parts_from(trace)
 
 
