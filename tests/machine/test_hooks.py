@@ -5,6 +5,8 @@ from support import machine_with, simulate
 
 from corewise.errors import InputError
 from corewise.jit.declarations import layout_of
+from corewise.machine.machine import Installed, Machine
+from corewise.machine.measurement import measure
 from corewise.machine.prefetcher import Placement, Prefetcher
 from corewise.traces.program import CODE, Program
 from corewise.traces.synthetic import HEAP, linked_list, strides
@@ -97,6 +99,35 @@ def test_evictions_and_load_on_a_stream():
     assert len(recorder.evictions) == pytest.approx(1500 - 768, abs=70)
     assert max(access.mshrs for access in recorder.accesses) == 1
     assert 0.4 < max(access.dram for access in recorder.accesses) <= 1
+
+
+class EagerRecorder(Recorder):
+    def on_access(self, access):
+        super().on_access(access)
+        access.prefetch(access.line + 1)
+
+
+@pytest.mark.parametrize(("work", "late"), [(40, True), (900, False)])
+def test_the_first_use_of_a_prefetch_is_marked(work, late):
+    program, recorder = Program(), EagerRecorder()
+    for line in 0, 1, 2, 2:
+        program.load(1, HEAP + 64 * line, 1, 1)
+        program.compute(2, 1, 1, times=work)
+    simulate(program.trace("three lines"), recorder)
+    first, again = recorder.accesses[2:]
+    assert (first.hit, first.first_use, first.late) == (True, True, late)
+    assert (again.hit, again.first_use, again.late) == (True, False, False)
+    assert {fill.line - (HEAP >> 6): fill.was_prefetch for fill in recorder.fills[:2]} == {0: False, 1: True}
+
+
+def test_a_lower_level_sees_the_prefetches_from_above():
+    recorder, trace = Recorder(level="l2"), small_program()
+    installed = [
+        Installed("above", EagerRecorder(), Placement()),
+        Installed("below", recorder, recorder.placement),
+    ]
+    measure(Machine(machine_with(), trace, installed), trace, 0)
+    assert [access.line for access in recorder.accesses if access.is_prefetch] == [(HEAP >> 6) + 1]
 
 
 class Reserving(Prefetcher):

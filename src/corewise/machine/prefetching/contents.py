@@ -45,8 +45,6 @@ class ImagePager(Pager):
 @component
 class Contents:
     has_values: bool
-    has_registers: bool
-    has_hints: bool
     has_memory: bool
     values: Int64s
     sizes: Int64s
@@ -66,7 +64,6 @@ class Contents:
     def __init__(self, parts: frozenset[Part], image: MemoryImage | None) -> None:
         self.has_memory = "memory" in parts
         self.has_values = "values" in parts or self.has_memory
-        self.has_registers, self.has_hints = "registers" in parts, "hints" in parts
         self.values = self.sizes = self.bases = self.indices = self.patches = Int64s(0)
         self.displacements = self.forms = self.sites = Int64s(0)
         image = image if self.has_memory else None
