@@ -96,6 +96,9 @@ class Slots:
             cycle = self.first_to_end
         return cycle
 
+    def occupancy(self, cycle: int) -> float:
+        return min(self.held(cycle) / self.capacity, 1.0) if self.capacity else 1.0
+
     @out_of_line
     def held(self, cycle: int) -> int:
         held, first_to_end = 0, NEVER

@@ -9,13 +9,12 @@ from corewise.jit import storage_bits
 from corewise.machine.ledger import FATES, ISSUERS, WARM_UP_ISSUER, Fate, Outcome
 from corewise.machine.machine import Machine
 from corewise.machine.memory.cache import ISSUER_SHIFT
-from corewise.traces.trace import Trace
+from corewise.traces.trace import LINE_BYTES, Trace
 
 Counters = dict[str, Any]
 Result = dict[str, Any]
 
 CURVE_POINTS = 50
-LINE_BYTES = 64
 _FATE_NAMES = [fate.name.lower() for fate in Fate]
 _CACHE_COUNTERS = ("accesses", "misses", "merges", "covered")
 

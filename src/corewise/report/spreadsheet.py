@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from corewise.machine.measurement import Result
-from corewise.report.summary import RATES, fates_of
+from corewise.report.summary import RATES, fates_of, storage_bytes_of
 
 
 def results_csv(runs: list[Result]) -> str:
@@ -24,7 +24,7 @@ def _row(run: Result) -> dict[str, Any]:
         **{f"{level}_mpki": cache["mpki"] for level, cache in run["caches"].items()},
         **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
         **{rate.title: rate.of_run(run) for rate in RATES},
-        "storage_bytes": sum(each["storage_bytes"] for each in run["prefetchers"].values()),
+        "storage_bytes": storage_bytes_of(run),
         **run["outcomes"],
         **fates_of([run]),
     }

@@ -54,9 +54,7 @@ RATES = [
     Column(metric, _of_first_prefetcher(metric), ".0%") for metric in ("coverage", "accuracy", "timeliness")
 ]
 TRAFFIC = Column("DRAM B/KI", lambda run: 1000 * run["dram"]["bytes"] / run["instructions"], ",.0f")
-STORAGE = Column(
-    "storage KiB", lambda run: sum(p["storage_bytes"] for p in run["prefetchers"].values()) / 1024, ",.1f"
-)
+STORAGE = Column("storage KiB", lambda run: storage_bytes_of(run) / 1024, ",.1f")
 
 
 class Summary:
@@ -85,6 +83,10 @@ class Summary:
                 (name, SPEEDUP.text(runs), f"{min(speedups):.3f}", f"{max(speedups):.3f}", STORAGE.text(runs))
             )
         return rows
+
+
+def storage_bytes_of(run: Result) -> int:
+    return sum(each["storage_bytes"] for each in run["prefetchers"].values())
 
 
 def outcomes_of(cell: Cell) -> dict[str, int]:

@@ -14,6 +14,7 @@ from corewise.traces.trace import (
     INSTRUCTION_POINTER,
     PAGE_BYTES,
     PATCH,
+    WORD_BYTES,
     Batch,
     Form,
     MemoryImage,
@@ -22,7 +23,6 @@ from corewise.traces.trace import (
 )
 
 CODE = 0x400000
-WORD = 8
 
 
 class Program:
@@ -57,7 +57,7 @@ class Program:
     def patch(self, address: int, value: int) -> None:
         """A write from outside the program, as by the kernel."""
         self._memory[address] = value
-        self._patches.append((len(self._accesses), address, WORD, value))
+        self._patches.append((len(self._accesses), address, WORD_BYTES, value))
 
     def _emit(
         self,
@@ -73,11 +73,11 @@ class Program:
         self._entries.append(self._rows.setdefault(row, len(self._rows)))
 
     def _access(self, base: int, offset: int, index: int | None) -> int:
-        address = base + offset + WORD * (index or 0)
+        address = base + offset + WORD_BYTES * (index or 0)
         form = Form.INDEXED if index is not None else Form.FIELD if offset else Form.POINTER
         value = self._memory.get(address, 0)
         # Each 4 GiB of the address space stands for one allocation site.
-        self._accesses.append((address, value, WORD, base, index or 0, offset, form, address >> 32))
+        self._accesses.append((address, value, WORD_BYTES, base, index or 0, offset, form, address >> 32))
         return value
 
     def trace(self, name: str, batch_instructions: int = BATCH_INSTRUCTIONS) -> Trace:
@@ -99,9 +99,9 @@ class Program:
 
     def _image(self) -> MemoryImage:
         pages = np.unique(np.array(list(self._memory), np.int64) // PAGE_BYTES)
-        words = np.zeros((len(pages), PAGE_BYTES // WORD), np.int64)
+        words = np.zeros((len(pages), PAGE_BYTES // WORD_BYTES), np.int64)
         page, offset = np.divmod(np.array(list(self._initial), np.int64), PAGE_BYTES)
-        words[np.searchsorted(pages, page), offset // WORD] = list(self._initial.values())
+        words[np.searchsorted(pages, page), offset // WORD_BYTES] = list(self._initial.values())
         runs = np.split(pages, np.flatnonzero(np.diff(pages) > 1) + 1)
         mappings = [(int(run[0]) * PAGE_BYTES, int(run[-1] + 1) * PAGE_BYTES) for run in runs if len(run)]
         return MemoryImage(

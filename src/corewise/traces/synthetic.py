@@ -4,10 +4,9 @@ import random
 from collections.abc import Sequence
 from itertools import cycle, islice, pairwise
 
-from corewise.traces.program import WORD, Program
-from corewise.traces.trace import Trace
+from corewise.traces.program import Program
+from corewise.traces.trace import LINE_BYTES, WORD_BYTES, Trace
 
-LINE_BYTES = 64
 HEAP, SECOND_HEAP = 1 << 36, 1 << 37
 POINTER, SUM = 1, 2
 NEXT, LEFT, RIGHT = 8, 8, 16
@@ -100,7 +99,7 @@ def tree_search(nodes: int, searches: int, seed: int = 0, work: int = 5) -> Trac
 def index_array(items: int, targets: int = 1 << 20, seed: int = 0, work: int = 10) -> Trace:
     """The sum of A[B[i]], with B in order and its values random."""
     generator = random.Random(seed)
-    program = Program({HEAP + WORD * item: generator.randrange(targets) for item in range(items)})
+    program = Program({HEAP + WORD_BYTES * item: generator.randrange(targets) for item in range(items)})
     for item in range(items):
         index = program.load(1, HEAP, POINTER, index=item)
         program.load(2, SECOND_HEAP, SUM, POINTER, index=index)

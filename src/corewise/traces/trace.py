@@ -15,7 +15,7 @@ Layout = Literal["standard", "cloudsuite"]
 
 BATCH_INSTRUCTIONS = 1 << 18
 MOST_ACCESSES = 4
-PAGE_BYTES = 4096
+WORD_BYTES, LINE_BYTES, PAGE_BYTES = 8, 64, 4096
 CHUNK_PAGES = 64
 
 # What repeats each time that an instruction runs the same way. Registers are ChampSim's numbers.

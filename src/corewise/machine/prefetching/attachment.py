@@ -19,10 +19,14 @@ from corewise.machine.moment import Moment
 from corewise.machine.prefetcher import HOOKS, Access, Eviction, Fill, Placement, Prefetcher, Value
 from corewise.machine.prefetching.arrivals import Arrivals
 from corewise.machine.prefetching.requests import Requests
-from corewise.traces.trace import Part
+from corewise.traces.trace import LINE_BYTES, Part
 
 _FILL, _EVICTION, _VALUE = range(3)
-_BYTE_IN_LINE = (1 << LINE_BITS) - 1
+
+
+@inline
+def _is_store(kind: int) -> bool:
+    return kind == STORE or kind == OWNERSHIP
 
 
 @component
@@ -78,10 +82,10 @@ class Attachment(Observer):
         known = moment.executed if is_data else cycle
         access.cycle = self.requests.begin_event(self._shown_at(cycle, kind), known, access.virtual_line)
         access.instructions, access.ip, access.branches = moment.instructions, moment.ip, moment.branches
-        access.is_store, access.is_prefetch = kind == STORE or kind == OWNERSHIP, kind == PREFETCH
+        access.is_store, access.is_prefetch = _is_store(kind), kind == PREFETCH
         access.hit, access.late = found != MISSED, found == MERGED or found == LATE
         access.first_use = found == PREFETCHED or found == LATE
-        access.byte_address = access.line << LINE_BITS | (moment.byte_address & _BYTE_IN_LINE) * is_data
+        access.byte_address = access.line << LINE_BITS | moment.byte_address % LINE_BYTES * is_data
         if self.sees_registers:
             access.base = contents.bases[moment.access] if is_data else 0
             access.index = contents.indices[moment.access] if is_data else 0
@@ -127,21 +131,18 @@ class Attachment(Observer):
             else:
                 load = self.value
                 load.line, load.cycle, load.instructions = line, cycle, instructions
-                load.byte_address, load.ip, load.value = (
-                    line << LINE_BITS | subject & _BYTE_IN_LINE,
-                    detail,
-                    more,
-                )
+                load.byte_address = line << LINE_BITS | subject % LINE_BYTES
+                load.ip, load.value = detail, more
                 self.prefetcher.on_value(load)
 
     @inline
     def _sees(self, kind: int) -> bool:
-        return kind != WALK and (self.sees_stores or not (kind == STORE or kind == OWNERSHIP))
+        return kind != WALK and (self.sees_stores or not _is_store(kind))
 
     @inline
     def _shown_at(self, cycle: int, kind: int) -> int:
         """A store's address is known long before it is written."""
-        return self.moment.executed if kind == STORE or kind == OWNERSHIP else cycle
+        return self.moment.executed if _is_store(kind) else cycle
 
 
 @component

@@ -14,12 +14,12 @@ from corewise.traces.trace import (
     PATCH_SIZE,
     PATCH_VALUE,
     PATCH_WORDS,
+    WORD_BYTES,
     Batch,
     MemoryImage,
     Part,
 )
 
-WORD_BYTES = 8
 _NO_COLUMN = np.zeros(0, np.int64)
 
 

@@ -9,7 +9,8 @@ from corewise.machine.memory.frames import Frames
 from corewise.machine.memory.level import ADDRESS_MASK, LINE_BITS, PAGE_LINE_BITS
 from corewise.machine.memory.tlb import SharedTlb
 from corewise.machine.prefetcher import MachineView
-from corewise.machine.prefetching.contents import WORD_BYTES, Contents
+from corewise.machine.prefetching.contents import Contents
+from corewise.traces.trace import LINE_BYTES, WORD_BYTES
 
 # A prefetcher hands over one request a cycle, and at most this many for one event.
 MOST_REQUESTS = 64
@@ -92,10 +93,10 @@ class Requests(MachineView):
         self.cache.ledger.note_unsent(self._physical(line))
 
     def mshr_occupancy(self) -> float:
-        return min(self.cache.mshrs.held(self.clock) / self.cache.mshrs.capacity, 1.0)
+        return self.cache.mshrs.occupancy(self.clock)
 
     def queue_occupancy(self) -> float:
-        return min(self.queue.held(self.clock) / self.queue.capacity, 1.0) if self.queue.capacity else 1.0
+        return self.queue.occupancy(self.clock)
 
     def dram_utilisation(self) -> float:
         return self.dram.utilisation(self.clock)
@@ -106,8 +107,8 @@ class Requests(MachineView):
 
     def read(self, byte_address: int, size: int) -> int:
         """Zero unless the bytes lie in one resident line, with no store to it still to come."""
-        line, offset = byte_address >> LINE_BITS & LINE_MASK, byte_address & (1 << LINE_BITS) - 1
-        fits = 0 < size <= WORD_BYTES and offset + size <= 1 << LINE_BITS
+        line, offset = byte_address >> LINE_BITS & LINE_MASK, byte_address % LINE_BYTES
+        fits = 0 < size <= WORD_BYTES and offset + size <= LINE_BYTES
         if not (self.reads_memory and fits and self.is_resident(line)):
             return 0
         virtual = line if self.is_virtual else self.frames.virtual(line)
