@@ -151,3 +151,34 @@ def test_only_code_that_stores_nothing_is_known_to_forget():
     assert can_remember(Bench(Scale(2)), ("keep",))
     assert can_remember(Bench(Scale(2)), ("blend",))
     assert can_remember(PlainNegate(), ("apply",))
+
+
+@component
+class Delegate:
+    transform: Transform
+
+    def __init__(self, transform):
+        self.transform = transform
+
+    def apply(self, number: int) -> int:
+        return self.transform.apply(number)
+
+
+@component
+class Tally:
+    total: int
+
+    def __init__(self):
+        pass
+
+    def apply(self, number: int) -> int:
+        self.total += number
+        return self.total
+
+
+def test_a_number_field_is_enough_to_remember():
+    assert can_remember(Tally(), ("apply",))
+
+
+def test_whatever_stands_behind_an_interface_may_remember():
+    assert can_remember(Delegate(PlainNegate()), ("apply",))

@@ -84,7 +84,9 @@ def compiled(method: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
 def can_remember(instance: object, methods: tuple[str, ...]) -> bool:
     """False only if it is certain that no call of these methods can leave a trace for the next."""
-    return not is_component(type(instance)) or Reach(type(instance), methods).stores_anything()
+    cls = type(instance)
+    only_numbers = is_component(cls) and all(field.kind in SCALARS for field in layout_of(cls).values())
+    return not only_numbers or Reach(cls, methods).assigns_a_field()
 
 
 def storage_bits(root: object) -> int:

@@ -54,15 +54,12 @@ class Reach:
         facts = ascii((self._facts, environment, _toolchain()))
         return hashlib.sha256(facts.encode()).hexdigest()[:32]
 
-    def stores_anything(self) -> bool:
-        """Whether any of the code could change a field or an array."""
-        stores = {"STORE_ATTR", "STORE_SUBSCR"}
-        used = {
-            instruction.opname
+    def assigns_a_field(self) -> bool:
+        return any(
+            instruction.opname == "STORE_ATTR"
             for function in self.functions
             for instruction in dis.get_instructions(function)
-        }
-        return bool(used & stores or self._names & {"clear", "add_scaled"})
+        )
 
     def _add(self, value: Any) -> None:
         if isinstance(value, type | FunctionType | ModuleType):
