@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from corewise import __version__
-from corewise.cli import compare, convert, demo, info, listing, run, study
+from corewise.cli import compare, convert, demo, info, listing, run, study, thermal
 from corewise.errors import InputError, printable
 
 BAD_INPUT = 2
@@ -24,6 +24,7 @@ app.command("compare")(compare.compare)
 app.command("study")(study.study)
 app.command("info")(info.info)
 app.command("convert")(convert.convert)
+app.add_typer(thermal.app, name="thermal")
 
 
 def _print_version(wanted: bool) -> None:

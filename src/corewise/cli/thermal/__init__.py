@@ -1,0 +1,10 @@
+"""The commands under `corewise thermal`."""
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.callback()
+def _thermal() -> None:
+    """Model a chip's heat, and place tasks so that it stays cool."""

@@ -1,0 +1,1 @@
+"""Chips as networks of thermal resistances and capacities, and the tasks that heat them."""

@@ -1,0 +1,64 @@
+"""What HotSpot's text files have in common: lines of fields, with # for comments."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from corewise.errors import InputError
+
+MOST_LINE_CHARACTERS = 1 << 20
+# Spreadsheets part columns with commas or semicolons, and may quote them.
+SEPARATORS_TO_SPACES = str.maketrans(',;"', "   ")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with opened(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), 1):
+            if len(line) == MOST_LINE_CHARACTERS:
+                raise InputError(f"{path}:{number}: a line is at most {MOST_LINE_CHARACTERS:,} characters")
+            yield number, line
+
+
+def records(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each line that says something: its place, as `file:line`, and its fields."""
+    for number, line in numbered_lines(path):
+        place = f"{path}:{number}"
+        if found := fields(line, place):
+            yield place, found
+
+
+def fields(line: str, place: str) -> list[str]:
+    content = line.partition("#")[0]
+    words = content.replace(";", " ").split()
+    for word in words if len(words) > 1 and "," in content else ():
+        if _DECIMAL_COMMA.fullmatch(word.strip('"')):
+            raise InputError(f"{place}: {word} has a comma in it; write numbers with a decimal point")
+    return content.translate(SEPARATORS_TO_SPACES).split()
+
+
+def is_number(field: str) -> bool:
+    try:
+        return math.isfinite(float(field))
+    except ValueError:
+        return False
+
+
+def number(field: str, what: str, place: str) -> float:
+    if not is_number(field):
+        raise InputError(f"{place}: {what} is {field[:40]!r}, which is not a finite number")
+    return float(field)
