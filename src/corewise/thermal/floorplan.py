@@ -1,6 +1,6 @@
 """A die as named rectangles, and HotSpot's .flp file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,6 +18,7 @@ MOST_BLOCKS = 4096
 TOUCHING_M = 1e-6
 # Floorplans are written to the micrometre, so neighbours may overlap or miss by this much.
 ROUNDING_M = 2.5e-6
+SLIVER_M = 10e-6
 LARGEST_DIE_M = 0.5
 _COLUMNS = ("width", "height", "left x", "bottom y")
 
@@ -88,6 +89,17 @@ class Floorplan:
     def find(self, name: str) -> int | None:
         """The index of a block, whatever the case of its letters."""
         return self._indices.get(name.casefold())
+
+    def near_misses(self) -> Iterator[str]:
+        """A message for each two blocks that were probably meant to touch, and do not."""
+        for across, along in (self.x, self.y), (self.y, self.x):
+            miss_m = abs(np.subtract.outer(across.start_m, across.end_m))
+            near = (miss_m >= TOUCHING_M) & (miss_m < SLIVER_M) & (along.shared_m(along) > SLIVER_M)
+            for one, other in np.argwhere(near & ~np.eye(len(self), dtype=bool)):
+                yield (
+                    f"{self.blocks[one].place}: the edges of {self.names[one]} and {self.names[other]} miss"
+                    f" by {miss_m[one, other] * 1e6:.2g} um, so the block model passes no heat between them"
+                )
 
     def _refuse_overlaps(self) -> None:
         across, up = self.x.shared_m(self.x), self.y.shared_m(self.y)

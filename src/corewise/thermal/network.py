@@ -112,3 +112,9 @@ def _contacts(across: Spans, along: Spans) -> Values:
     abut = (abs(np.subtract.outer(across.end_m, across.start_m)) < TOUCHING_M) & (shared_m > TOUCHING_M)
     squares: Values = abut * shared_m * 2 / np.add.outer(across.size_m, across.size_m)
     return squares + squares.T
+
+
+def node_names(floorplan: Floorplan) -> list[str]:
+    """As in HotSpot's steady and init files."""
+    layers = [prefix + name for prefix in ("", "iface_", "hsp_", "hsink_") for name in floorplan.names]
+    return layers + [f"inode_{index}" for index in range(SIDES * RINGS)]

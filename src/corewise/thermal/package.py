@@ -1,8 +1,8 @@
 """What lies between the transistors and the air: die, interface, spreader and sink."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from corewise.settings import Settings
 
@@ -36,7 +36,7 @@ Kelvin = Annotated[float, AfterValidator(plausible_kelvin)]
 Film = Annotated[float, Field(ge=1e-9), _at_most_m(0.005)]
 Plate = Annotated[float, Field(ge=1e-9), _at_most_m(0.2)]
 Side = Annotated[float, Field(gt=0), _at_most_m(2)]
-Conductivity = Annotated[float, Field(ge=1e-3, le=1e6)]
+Conductivity = Annotated[float, Field(ge=1e-6, le=1e6)]
 HeatCapacity = Annotated[float, Field(ge=100, le=1e9)]
 
 
@@ -75,6 +75,12 @@ class Package(Settings):
     c_convec: float = Field(140.4, ge=0, le=1e6)
     ambient: Kelvin = 318.15
     block_omit_lateral: bool = False
+
+    @model_validator(mode="after")
+    def _sink_is_wider(self) -> Self:
+        if self.s_sink <= self.s_spreader:
+            raise ValueError(f"s_sink ({self.s_sink:g} m) must exceed s_spreader ({self.s_spreader:g} m)")
+        return self
 
     @property
     def layers(self) -> tuple[Layer, Layer, Layer, Layer]:

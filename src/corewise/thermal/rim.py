@@ -40,13 +40,11 @@ class Rim:
 
 
 def check_fit(floorplan: Floorplan, package: Package) -> None:
-    """Refuse a package whose rim would have no area."""
-    if package.s_sink <= package.s_spreader:
-        raise InputError(f"s_sink ({package.s_sink:g} m) must exceed s_spreader ({package.s_spreader:g} m)")
+    """Refuse a die that leaves the rim no area."""
     reach_m = np.maximum(floorplan.x.end_m, floorplan.y.end_m)
     if reach_m.max() > package.s_spreader - TOUCHING_M:
         block = floorplan.blocks[reach_m.argmax()]
         raise InputError(
             f"{block.place}: {block.name} makes the die {reach_m.max():g} m across,"
-            f" and s_spreader ({package.s_spreader:g} m) must exceed that"
+            f" and s_spreader ({package.s_spreader:g} m) must exceed that; are both in metres?"
         )

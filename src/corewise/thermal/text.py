@@ -12,6 +12,7 @@ from corewise.errors import InputError
 MOST_LINE_CHARACTERS = 1 << 20
 # Spreadsheets part columns with commas or semicolons, and may quote them.
 SEPARATORS_TO_SPACES = str.maketrans(',;"', "   ")
+_COMMENT = re.compile(r'(?<![^\s,;"])#.*')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ def records(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def fields(line: str, place: str) -> list[str]:
-    content = line.partition("#")[0]
+    content = _COMMENT.sub("", line)
     words = content.replace(";", " ").split()
     for word in words if len(words) > 1 and "," in content else ():
         if _DECIMAL_COMMA.fullmatch(word.strip('"')):

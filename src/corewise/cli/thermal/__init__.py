@@ -2,7 +2,10 @@
 
 import typer
 
+from corewise.cli.thermal import solve
+
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.command("solve")(solve.solve)
 
 
 @app.callback()
