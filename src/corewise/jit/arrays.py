@@ -167,6 +167,12 @@ class Floats(Array[float]):
         return float(total)
 
 
+class Doubles(Array[float]):
+    """Float64 items, for clocks and long sums."""
+
+    dtype = np.float64
+
+
 def wrapped(value: int, bits: int, signed: bool = True) -> int:
     bias = signed << bits - 1
     return (operator.index(value) + bias & (1 << bits) - 1) - bias

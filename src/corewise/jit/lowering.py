@@ -22,8 +22,8 @@ from corewise.jit.declarations import (
 from corewise.jit.typer import Callee, Reference
 from corewise.jit.vectors import F32, I64, VECTOR_METHODS
 
-_ITEMS = {np.uint8: ir.IntType(8), np.int32: ir.IntType(32), np.int64: I64, np.float32: F32}
 F64 = ir.DoubleType()
+_ITEMS = {np.uint8: ir.IntType(8), np.int32: ir.IntType(32), np.int64: I64, np.float32: F32, np.float64: F64}
 
 
 class _LocatedErrors(callconv.CPUCallConv):
@@ -160,7 +160,7 @@ def _stored(kind: type) -> Any:
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     code, kind = context.code, signature.args[0].kind
     item = code.tag(builder.load(code.item_of(kind, *values)), _place(kind))
-    if item.type == F32:
+    if item.type in (F32, F64):
         return builder.fpext(item, F64)
     return builder.zext(item, I64) if issubclass(kind, Bytes) else builder.sext(item, I64)
 
@@ -171,7 +171,7 @@ def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bias = code.fixed(array, BIAS)
         value = builder.sub(builder.and_(builder.add(value, bias), code.fixed(array, MASK)), bias)
     item = _ITEMS[kind.dtype]
-    narrowed = builder.fptrunc(value, item) if item == F32 else builder.trunc(value, item)
+    narrowed = builder.fptrunc(value, item) if item in (F32, F64) else builder.trunc(value, item)
     code.tag(builder.store(narrowed, code.item_of(kind, array, index)), _place(kind))
     return context.get_dummy_value()
 

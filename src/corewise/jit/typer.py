@@ -10,7 +10,7 @@ from numba.core import errors, types
 from numba.core.typing import templates
 from numba.extending import models, register_model
 
-from corewise.jit.arrays import Floats
+from corewise.jit.arrays import Doubles, Floats
 from corewise.jit.declarations import (
     embedded_length,
     is_array,
@@ -113,7 +113,7 @@ def fits(given: Any, wanted: Any) -> bool:
 
 def item_type(array: Any) -> Any:
     if isinstance(array, Reference) and is_array(array.kind):
-        return types.float64 if issubclass(array.kind, Floats) else types.int64
+        return types.float64 if issubclass(array.kind, Floats | Doubles) else types.int64
     return None
 
 
