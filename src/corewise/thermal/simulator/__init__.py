@@ -1,0 +1,1 @@
+"""Tasks on a chip, a step at a time. It knows no scheduler by name."""
