@@ -17,6 +17,11 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path}: not a regular file")
 
 
+def check_replaceable(path: Path, force: bool) -> None:
+    if path.is_file() and path.stat().st_size and not force:
+        raise InputError(f"{path}: exists already; --force replaces it")
+
+
 @contextmanager
 def written_whole(path: Path, private: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block ends without an error."""

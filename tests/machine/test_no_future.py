@@ -164,7 +164,7 @@ def test_pages_of_the_image_load_only_when_they_are_read():
     trace = linked_list(60_000, work=0).head(5)
     machine = build(trace, Cheat())
     measure(machine, trace, 0)
-    loaded = machine.pipeline.contents.chunk_is_loaded.values
+    loaded = machine.pipeline.contents.awaited.values < 0
     assert 0 < loaded.sum() < len(loaded) / 2
 
 

@@ -36,7 +36,7 @@ def test_every_part_survives(tmp_path, trace):
         {"values", "registers", "hints", "memory"},
     )
     for before, after in zip(trace.batches(), stored.batches(), strict=True):
-        np.testing.assert_equal(vars(after), vars(before))
+        np.testing.assert_equal(vars(after) | {"columns": dict(after.columns)}, vars(before))
     assert stored.image.mappings == trace.image.mappings
     assert stored.image.pages.tolist() == trace.image.pages.tolist()
     assert all(stored.image.chunk(n) == trace.image.chunk(n) for n in range(trace.image.chunks))

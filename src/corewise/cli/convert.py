@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from corewise.cli.options import Instructions
+from corewise.cli.options import Force, Instructions
 from corewise.cli.output import note, progress_bar
 from corewise.errors import InputError
+from corewise.files import check_replaceable
 
 
 def convert(
@@ -14,7 +15,7 @@ def convert(
         Path, typer.Argument(metavar="OUT", help="Ends in .cwt, or else gets ChampSim's records.")
     ],
     instructions: Instructions = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
+    force: Force = False,
 ) -> None:
     """Convert between .cwt and ChampSim's format. The latter may be raw, .xz, .gz, .bz2 or .zst."""
     from corewise.traces import open_trace, save_trace
@@ -22,8 +23,7 @@ def convert(
     trace = open_trace(source)
     if target.exists() and target.samefile(source):
         raise InputError(f"{target}: is the trace that is being read")
-    if target.is_file() and target.stat().st_size and not force:
-        raise InputError(f"{target}: exists already; --force replaces it")
+    check_replaceable(target, force)
     if instructions is not None:
         trace = trace.head(instructions)
     with progress_bar() as progress:

@@ -19,7 +19,7 @@ from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.studies.choices import NO_PREFETCHER, Choice, blamed_on
 from corewise.studies.progress import Progress
-from corewise.traces import cwt, open_trace
+from corewise.traces import cwt, cwt_writer, open_trace
 from corewise.traces.trace import Trace
 
 Item = TypeVar("Item")
@@ -122,7 +122,7 @@ def _staged(trace: Trace, path: Path, progress: Progress) -> Trace:
         return trace
     try:
         with path.open("wb") as file:
-            cwt.write(progress.watched(trace), file, level=1)
+            cwt_writer.write(progress.watched(trace), file, level=1)
     except OSError as error:
         raise InputError(f"{path.parent}: {error.strerror}; set TMPDIR to a folder with more room") from None
     return replace(cwt.read(path), name=trace.name)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from corewise.errors import InputError
 from corewise.files import written_whole
-from corewise.traces import champsim, cwt
+from corewise.traces import champsim, cwt, cwt_writer
 from corewise.traces.trace import Trace
 
 
@@ -26,6 +26,6 @@ def save_trace(trace: Trace, path: Path) -> None:
     # Values are the program's data, as in a core dump.
     with written_whole(path, private=suffix == ".cwt" and bool(trace.parts)) as file:
         if suffix == ".cwt":
-            cwt.write(trace, file)
+            cwt_writer.write(trace, file)
         else:
             champsim.write(trace, file, suffix)

@@ -2,14 +2,16 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated
 
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from corewise.errors import InputError
@@ -34,8 +36,8 @@ MAGIC = b"\x89CWT\r\n\x1a\n"
 VERSION = 1
 MOST_FRAME_BYTES = 1 << 28
 
-_HEADER = struct.Struct("<8sI")
-_TRAILER = struct.Struct("<QI8s")  # The index's size and CRC-32, and the magic again.
+HEADER = struct.Struct("<8sI")
+TRAILER = struct.Struct("<QI8s")  # The index's size and CRC-32, and the magic again.
 
 
 class Frame(Settings):
@@ -47,13 +49,15 @@ class Frame(Settings):
 class BatchFrame(Frame):
     instructions: Annotated[int, Field(gt=0, le=BATCH_INSTRUCTIONS)]
     rows: PositiveInt
-    accesses: NonNegativeInt
+    accesses: Annotated[int, Field(ge=0, le=2 * MOST_ACCESSES * BATCH_INSTRUCTIONS)]
     patches: NonNegativeInt
+    column_sizes: list[NonNegativeInt]  # The last bytes are the columns, each compressed alone.
 
 
 class ImageIndex(Settings):
     mappings: list[tuple[int, int]]
     pages: Frame
+    initial: NonNegativeInt
     chunks: list[Frame]
 
 
@@ -69,47 +73,13 @@ def is_cwt(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def write(trace: Trace, file: BinaryIO, level: int = 9) -> None:
-    compressor = zstandard.ZstdCompressor(level)
-
-    def frame(content: bytes) -> dict[str, Any]:
-        offset, compressed = file.tell(), compressor.compress(content)
-        file.write(compressed)
-        return {"offset": offset, "size": len(compressed), "crc32": zlib.crc32(compressed)}
-
-    def batch_frame(batch: Batch) -> BatchFrame:
-        deltas = Deltas(batch)
-        columns = [deltas.encoded(batch.columns[name]) for name in columns_of(trace.parts)]
-        arrays = [batch.table, batch.patches, *columns, batch.entries]
-        return BatchFrame(
-            **frame(b"".join(array.view(np.uint8).data for array in arrays)),
-            instructions=len(batch),
-            rows=len(batch.table),
-            accesses=len(columns[0]),
-            patches=len(batch.patches),
-        )
-
-    def image_index(image: MemoryImage) -> ImageIndex:
-        chunks = [Frame(**frame(image.chunk(number))) for number in range(image.chunks)]
-        return ImageIndex(mappings=image.mappings, pages=Frame(**frame(image.pages.tobytes())), chunks=chunks)
-
-    file.write(_HEADER.pack(MAGIC, VERSION))
-    batches = [batch_frame(batch) for batch in trace.batches()]
-    image = image_index(trace.image) if trace.image else None
-    index = Index(layout=trace.layout, parts=sorted(trace.parts), batches=batches, image=image)
-    written = frame(index.model_dump_json().encode())
-    file.write(_TRAILER.pack(written["size"], written["crc32"], MAGIC))
-
-
 def read(path: Path) -> Trace:
     index = _index(path)
     parts = frozenset(index.parts)
 
     def batches() -> Iterator[Batch]:
         for number, frame in enumerate(index.batches, 1):
-            with _reading(path, f"batch {number:,}") as file:
-                batch = _batch(_content(file, frame), frame, columns_of(parts))
-            yield batch
+            yield _batch(path, f"batch {number:,}", frame, columns_of(parts))
 
     return Trace(
         name=str(path),
@@ -123,10 +93,9 @@ def read(path: Path) -> Trace:
 
 
 @contextmanager
-def _reading(path: Path, what: str) -> Iterator[BinaryIO]:
+def _reading(path: Path, what: str) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            yield file
+        yield
     except (ValueError, zstandard.ZstdError) as error:
         raise InputError(f"{path}: {what} is damaged: {str(error).splitlines()[0]}") from None
     except OSError as error:
@@ -134,60 +103,91 @@ def _reading(path: Path, what: str) -> Iterator[BinaryIO]:
 
 
 def _index(path: Path) -> Index:
-    with _reading(path, "the index") as file:
-        header, length = file.read(_HEADER.size), path.stat().st_size
-        file.seek(max(length - _TRAILER.size, 0))
+    with _reading(path, "the index"), path.open("rb") as file:
+        header, length = file.read(HEADER.size), path.stat().st_size
+        file.seek(max(length - TRAILER.size, 0))
         trailer = file.read()
-        if length < _HEADER.size + _TRAILER.size or not trailer.endswith(MAGIC):
+        if length < HEADER.size + TRAILER.size or not trailer.endswith(MAGIC):
             raise InputError(f"{path}: truncated: the index at the end of the file is missing")
-        _, version = _HEADER.unpack(header)
+        _, version = HEADER.unpack(header)
         if version != VERSION:
             raise InputError(f"{path}: has format version {version}, and this corewise reads {VERSION}")
-        size, crc32, _ = _TRAILER.unpack(trailer)
-        frame = Frame(offset=length - _TRAILER.size - size, size=size, crc32=crc32)
-        index = Index.model_validate_json(_content(file, frame))
+        size, crc32, _ = TRAILER.unpack(trailer)
+        frame = Frame(offset=length - TRAILER.size - size, size=size, crc32=crc32)
+        index = Index.model_validate_json(_decompressed(_stored(path, frame)))
         if ("memory" in index.parts) != bool(index.image) or (index.image and "values" not in index.parts):
             raise ValueError("its parts do not go together")
         return index
 
 
-def _content(file: BinaryIO, frame: Frame) -> bytes:
-    file.seek(frame.offset)
-    compressed = file.read(frame.size)
-    if zlib.crc32(compressed) != frame.crc32:
+def _stored(path: Path, frame: Frame) -> memoryview:
+    with path.open("rb") as file:
+        file.seek(frame.offset)
+        stored = file.read(frame.size)
+    if zlib.crc32(stored) != frame.crc32:
         raise ValueError("its checksum is wrong")
-    if not 0 <= zstandard.frame_content_size(compressed) <= MOST_FRAME_BYTES:
+    return memoryview(stored)
+
+
+def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
+    stated = zstandard.frame_content_size(compressed)
+    if not 0 <= stated <= MOST_FRAME_BYTES:
         raise ValueError(f"a frame holds at most {MOST_FRAME_BYTES:,} bytes")
+    if size not in (None, stated):
+        raise ValueError("its size is wrong")
     return zstandard.decompress(compressed)
 
 
-def _batch(content: bytes, frame: BatchFrame, names: list[str]) -> Batch:
-    sizes = [
-        frame.rows * INSTRUCTION.itemsize,
-        frame.patches * PATCH.itemsize,
-        *[frame.accesses * 8] * len(names),
-    ]
-    if sum(sizes) + frame.instructions * 4 != len(content):
-        raise ValueError("its size is wrong")
-    table, patches, *columns, entries = np.split(np.frombuffer(content, np.uint8), np.cumsum(sizes))
-    coded = {name: column.view(np.int64) for name, column in zip(names, columns, strict=True)}
-    batch = Batch(table.view(INSTRUCTION), entries.view(np.int32), coded, patches.view(PATCH))
-    if max(batch.table["loads"].max(), batch.table["stores"].max()) > MOST_ACCESSES:
-        raise ValueError("an instruction has too many accesses")
-    deltas = Deltas(batch)
-    return replace(batch, columns={name: deltas.decoded(column) for name, column in coded.items()})
+class _Columns(Mapping[str, NDArray[np.int64]]):
+    """Each column is decoded when it is first used, since most runs want the addresses alone."""
+
+    def __init__(self, names: list[str], decode: Callable[[str], NDArray[np.int64]]) -> None:
+        self._names, self._decode = names, cache(decode)
+
+    def __getitem__(self, name: str) -> NDArray[np.int64]:
+        return self._decode(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
+    def column(name: str) -> NDArray[np.int64]:
+        with _reading(path, what):
+            return deltas.decoded(
+                np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
+            )
+
+    with _reading(path, what):
+        stored = _stored(path, frame)
+        ends = list(accumulate(frame.column_sizes, initial=frame.size - sum(frame.column_sizes)))
+        compressed = {
+            name: stored[start:end] for name, (start, end) in zip(names, pairwise(ends), strict=True)
+        }
+        sizes = frame.rows * INSTRUCTION.itemsize, frame.patches * PATCH.itemsize, frame.instructions * 4
+        content = np.frombuffer(_decompressed(stored[: ends[0]], sum(sizes)), np.uint8)
+        table, patches, entries = np.split(content, np.cumsum(sizes[:2]))
+        batch = Batch(
+            table.view(INSTRUCTION), entries.view(np.int32), _Columns(names, column), patches.view(PATCH)
+        )
+        if max(batch.table["loads"].max(), batch.table["stores"].max()) > MOST_ACCESSES:
+            raise ValueError("an instruction has too many accesses")
+        deltas = Deltas(batch, frame.accesses)
+    return batch
 
 
 def _image(path: Path, index: ImageIndex) -> MemoryImage:
     def chunk(number: int) -> bytes:
-        with _reading(path, "the memory image") as file:
-            content = _content(file, index.chunks[number])
-            if len(content) != min(len(image.pages) - number * CHUNK_PAGES, CHUNK_PAGES) * PAGE_BYTES:
-                raise ValueError("a chunk has the wrong size")
-            return content
+        with _reading(path, "the memory image"):
+            size = min(len(pages) - number * CHUNK_PAGES, CHUNK_PAGES) * PAGE_BYTES
+            return _decompressed(_stored(path, index.chunks[number]), size)
 
-    with _reading(path, "the memory image") as file:
-        image = MemoryImage(index.mappings, np.frombuffer(_content(file, index.pages), np.int64), chunk)
-        if image.chunks != len(index.chunks):
-            raise ValueError("chunks are missing")
+    with _reading(path, "the memory image"):
+        pages = np.frombuffer(_decompressed(_stored(path, index.pages)), np.int64)
+        image = MemoryImage(index.mappings, pages, index.initial, chunk)
+        if image.chunks != len(index.chunks) or index.initial > len(pages):
+            raise ValueError("pages are missing")
     return image

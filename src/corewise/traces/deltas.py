@@ -14,10 +14,9 @@ class Deltas:
     series: Int32s
     last: Int64s
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, accesses: int) -> None:
         counts = batch.table["loads"].astype(np.int32) + batch.table["stores"]
         first_series = np.cumsum(counts, dtype=np.int32) - counts
-        accesses = len(batch.columns["address"])
         self.series = Int32s.over(np.empty(accesses + 1, np.int32))
         self.last = Int64s(int(counts.sum()))
         packed = Int32s.over(first_series << 4 | counts)

@@ -105,5 +105,5 @@ class Program:
         runs = np.split(pages, np.flatnonzero(np.diff(pages) > 1) + 1)
         mappings = [(int(run[0]) * PAGE_BYTES, int(run[-1] + 1) * PAGE_BYTES) for run in runs if len(run)]
         return MemoryImage(
-            mappings, pages, lambda n: words[n * CHUNK_PAGES : (n + 1) * CHUNK_PAGES].tobytes()
+            mappings, pages, len(pages), lambda n: words[n * CHUNK_PAGES : (n + 1) * CHUNK_PAGES].tobytes()
         )

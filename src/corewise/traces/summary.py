@@ -11,6 +11,7 @@ from corewise.traces.trace import INSTRUCTION_POINTER, Trace
 def summarise(trace: Trace) -> dict[str, Any]:
     counts: Counter[str] = Counter(instructions=0, loads=0, stores=0, branches=0)
     for batch in trace.batches():
+        dict(batch.columns)  # A column is decoded, and so checked, only when it is used.
         table = batch.table
         # ChampSim's tracer leaves the branch flag clear on calls and returns.
         is_branch = (table["branch"] != 0) | np.any(table["written"] == INSTRUCTION_POINTER, axis=1)

@@ -1,7 +1,7 @@
 """The form that every trace takes in memory."""
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -37,8 +37,10 @@ BRANCH_SHIFT, TAKEN_SHIFT, LOADS_SHIFT, STORES_SHIFT, SPACES_SHIFT = range(0, 40
 STACK_POINTER, FLAGS, INSTRUCTION_POINTER = 6, 25, 26
 
 # A change to memory that no store's value shows. It applies just before the access with that number.
+# One the size of a page replaces that page with the image's `value`-th, or with `NO_PAGE`.
 PATCH = np.dtype([("access", "<i8"), ("address", "<i8"), ("size", "<i8"), ("value", "<i8")])
 PATCH_ACCESS, PATCH_ADDRESS, PATCH_SIZE, PATCH_VALUE, PATCH_WORDS = range(5)
+NO_PAGE = -1
 
 # The columns that each optional part adds, with an item for each access.
 COLUMNS: dict[Part, tuple[str, ...]] = {
@@ -74,7 +76,7 @@ class Batch:
 
     table: NDArray[Any]
     entries: NDArray[np.int32]
-    columns: dict[str, NDArray[np.int64]]
+    columns: Mapping[str, NDArray[np.int64]]
     patches: NDArray[Any] = field(default_factory=lambda: np.zeros(0, PATCH))
 
     def __len__(self) -> int:
@@ -93,10 +95,14 @@ class Batch:
 
 @dataclass(frozen=True)
 class MemoryImage:
-    """Memory at the start of the trace. `chunk(n)` gives the bytes of the n-th `CHUNK_PAGES` of `pages`."""
+    """The first `initial` of `pages` are memory at the start, and patches bring in the others.
+
+    `chunk(n)` gives the bytes of the n-th `CHUNK_PAGES` of them.
+    """
 
     mappings: list[tuple[int, int]]
     pages: NDArray[np.int64]
+    initial: int
     chunk: Callable[[int], bytes]
 
     @property

@@ -22,8 +22,8 @@ from corewise.machine.core.targets import NO_TARGET
 from corewise.machine.core.ticks import TICK_BITS, step_of
 from corewise.machine.memory.level import ADDRESS_MASK, Nobody, Observer
 from corewise.machine.moment import Moment
-from corewise.machine.numbering import Numbering
 from corewise.machine.prefetching.contents import Contents
+from corewise.traces.numbering import Numbering
 from corewise.traces.trace import INSTRUCTION_WORDS, IP, REGISTERS, SHAPE, Batch
 
 MOST_WRITES = 4

@@ -9,8 +9,8 @@ from corewise.machine.config import PagingConfig
 from corewise.machine.memory.cache import HOP_CYCLES, Cache
 from corewise.machine.memory.frames import LINE_IN_PAGE, Frames
 from corewise.machine.memory.level import PAGE_LINE_BITS, WALK
-from corewise.machine.numbering import Numbering
 from corewise.machine.tags import Tags
+from corewise.traces.numbering import Numbering
 
 TOP_LEVEL = 4
 INDEX_BITS = 9

@@ -1,13 +1,18 @@
 """The program's data, for the prefetchers that ask for it: the batch's columns, and memory as it is now."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from corewise.jit import Bytes, Int64s, Ring, compiled, component, interface
 from corewise.learning.hashing import mix
 from corewise.machine.memory.level import ADDRESS_MASK, LINE_BITS, PAGE_BITS
-from corewise.machine.numbering import Numbering
+from corewise.traces.numbering import Numbering
 from corewise.traces.trace import (
     CHUNK_PAGES,
+    COLUMNS,
+    LINE_BYTES,
+    NO_PAGE,
     PAGE_BYTES,
     PATCH_ACCESS,
     PATCH_ADDRESS,
@@ -20,7 +25,9 @@ from corewise.traces.trace import (
     Part,
 )
 
-_NO_COLUMN = np.zeros(0, np.int64)
+_NOTHING = np.zeros(0, np.int64)
+_NO_IMAGE = MemoryImage([], _NOTHING, 0, bytes)
+_LOADED = NO_PAGE - 1
 
 
 @interface
@@ -32,14 +39,19 @@ class Pager:
 class ImagePager(Pager):
     """Runs in Python. The host backs only the pages of `memory` that have been loaded."""
 
-    def __init__(self, image: MemoryImage | None) -> None:
-        self.image = image
-        self.memory = np.zeros(len(image.pages) * PAGE_BYTES if image else 0, np.uint8)
+    def __init__(self, image: MemoryImage) -> None:
+        self.chunk = lru_cache(4)(image.chunk)
+        self.pages, self.slots = np.unique(image.pages & ADDRESS_MASK >> PAGE_BITS, return_inverse=True)
+        self.memory = np.zeros((len(self.pages), PAGE_BYTES), np.uint8)
+        self.awaited = np.full(len(self.pages), NO_PAGE)
+        self.awaited[self.slots[: image.initial]] = range(image.initial)
 
     def load(self, chunk: int) -> None:
-        assert self.image
-        content, start = self.image.chunk(chunk), chunk * CHUNK_PAGES * PAGE_BYTES
-        self.memory[start : start + len(content)] = np.frombuffer(content, np.uint8)
+        content = np.frombuffer(self.chunk(chunk), np.uint8).reshape(-1, PAGE_BYTES)
+        stored = chunk * CHUNK_PAGES + np.arange(len(content))
+        wanted = self.awaited[self.slots[stored]] == stored
+        slots = self.slots[stored[wanted]]
+        self.memory[slots], self.awaited[slots] = content[wanted], _LOADED
 
 
 @component
@@ -57,7 +69,8 @@ class Contents:
     patched: int
     pages: Numbering
     pager: Pager
-    chunk_is_loaded: Bytes
+    awaited: Int64s  # For each page, which of the image's it is to hold.
+    slots: Int64s  # For each of the image's, its page.
     memory: Bytes
     written: Ring  # The latest cycle of a write to any line with this hash.
 
@@ -66,17 +79,18 @@ class Contents:
         self.has_values = "values" in parts or self.has_memory
         self.values = self.sizes = self.bases = self.indices = self.patches = Int64s(0)
         self.displacements = self.forms = self.sites = Int64s(0)
-        image = image if self.has_memory else None
-        self.pager = pager = ImagePager(image)
-        self.memory, self.written = Bytes.over(pager.memory), Ring(4096)
-        self.chunk_is_loaded = Bytes(image.chunks if image else 0)
-        self.pages = Numbering(len(image.pages) if image else 0)
-        if image:
-            compiled(self.pages.add_all)(Int64s.over(image.pages & ADDRESS_MASK >> PAGE_BITS))
+        self.wanted = {name for part in parts for name in COLUMNS[part]}
+        self.wanted.update(COLUMNS["values"] if self.has_memory else ())
+        self.pager = pager = ImagePager(image if image and self.has_memory else _NO_IMAGE)
+        self.memory, self.written = Bytes.over(pager.memory.ravel()), Ring(4096)
+        self.awaited, self.slots = Int64s.over(pager.awaited), Int64s.over(pager.slots)
+        self.pages = Numbering(len(pager.pages))
+        if self.has_memory:
+            compiled(self.pages.add_all)(Int64s.over(pager.pages))
 
     def start(self, batch: Batch) -> None:
         def column(name: str) -> Int64s:
-            return Int64s.over(batch.columns.get(name, _NO_COLUMN))
+            return Int64s.over(batch.columns[name] if name in self.wanted else _NOTHING)
 
         self.values, self.sizes = column("value"), column("size")
         self.bases, self.indices = column("base"), column("index")
@@ -90,7 +104,10 @@ class Contents:
         patches, at = self.patches, self.patched
         while at < len(patches) and patches[at + PATCH_ACCESS] <= access:
             address = patches[at + PATCH_ADDRESS] & ADDRESS_MASK
-            self._write(address, patches[at + PATCH_SIZE], patches[at + PATCH_VALUE], cycle)
+            if patches[at + PATCH_SIZE] == PAGE_BYTES:
+                self._replace_page(address, patches[at + PATCH_VALUE], cycle)
+            else:
+                self._write(address, patches[at + PATCH_SIZE], patches[at + PATCH_VALUE], cycle)
             at += PATCH_WORDS
         self.patched = at
 
@@ -108,17 +125,31 @@ class Contents:
         return value
 
     def _write(self, address: int, size: int, value: int, cycle: int) -> None:
+        place = -1
         for position in range(min(size, WORD_BYTES)):
-            place, hashed = self._place(address + position), mix(0, address + position >> LINE_BITS)
+            if position == 0 or (address + position) % LINE_BYTES == 0:
+                place = self._place(address + position)
+                self._note_write(address + position, cycle)
             if place >= 0:
                 self.memory[place] = value >> 8 * position
-                self.written[hashed] = max(self.written[hashed], cycle)
+                place += 1
+
+    def _replace_page(self, address: int, stored: int, cycle: int) -> None:
+        slot = self.pages.get(address >> PAGE_BITS)
+        if slot >= 0:
+            fits = 0 <= stored < len(self.slots) and self.slots[stored] == slot
+            self.awaited[slot] = stored if fits else NO_PAGE
+            for offset in range(0, PAGE_BYTES, LINE_BYTES):
+                self._note_write(address + offset, cycle)
+
+    def _note_write(self, address: int, cycle: int) -> None:
+        hashed = mix(0, address >> LINE_BITS)
+        self.written[hashed] = max(self.written[hashed], cycle)
 
     def _place(self, address: int) -> int:
-        page = self.pages.get(address >> PAGE_BITS)
-        if page < 0:
+        slot = self.pages.get(address >> PAGE_BITS)
+        if slot < 0 or self.awaited[slot] == NO_PAGE:
             return -1
-        if not self.chunk_is_loaded[page // CHUNK_PAGES]:
-            self.pager.load(page // CHUNK_PAGES)
-            self.chunk_is_loaded[page // CHUNK_PAGES] = 1
-        return page << PAGE_BITS | address & PAGE_BYTES - 1
+        if self.awaited[slot] != _LOADED:
+            self.pager.load(self.awaited[slot] // CHUNK_PAGES)
+        return slot << PAGE_BITS | address & PAGE_BYTES - 1

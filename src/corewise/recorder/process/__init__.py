@@ -1,0 +1,1 @@
+"""The recorded program as Linux shows it: ptrace, its mappings, its symbols and its threads."""

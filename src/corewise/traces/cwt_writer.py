@@ -1,0 +1,111 @@
+"""Writes a `.cwt` file a piece at a time."""
+
+import zlib
+from array import array
+from typing import Any, BinaryIO
+
+import numpy as np
+import zstandard
+
+from corewise.errors import InputError
+from corewise.traces.cwt import (
+    HEADER,
+    MAGIC,
+    MOST_FRAME_BYTES,
+    TRAILER,
+    VERSION,
+    BatchFrame,
+    Frame,
+    ImageIndex,
+    Index,
+)
+from corewise.traces.deltas import Deltas
+from corewise.traces.trace import CHUNK_PAGES, PAGE_BYTES, Batch, Layout, Part, Trace, columns_of
+
+DEFAULT_LEVEL = 9
+
+
+class Writer:
+    """Batches and pages may come in any mix. The file is no trace until `finish` has written its index."""
+
+    def __init__(
+        self, file: BinaryIO, parts: frozenset[Part], level: int, layout: Layout = "standard"
+    ) -> None:
+        self._file, self._parts, self._layout = file, parts, layout
+        self._compressor = zstandard.ZstdCompressor(level)
+        self._batches: list[BatchFrame] = []
+        self._chunks: list[Frame] = []
+        self._pages, self._open_chunk = array("q"), bytearray()
+        self._mappings: list[tuple[int, int]] = []
+        self._initial = 0
+        file.write(HEADER.pack(MAGIC, VERSION))
+
+    def add_batch(self, batch: Batch) -> None:
+        accesses = len(batch.columns["address"])
+        deltas = Deltas(batch, accesses)
+        columns = [
+            self._compressed(deltas.encoded(batch.columns[name]).data) for name in columns_of(self._parts)
+        ]
+        front = b"".join(each.view(np.uint8).data for each in (batch.table, batch.patches, batch.entries))
+        self._batches.append(
+            BatchFrame(
+                **self._frame(b"".join([self._compressed(front), *columns])),
+                instructions=len(batch),
+                rows=len(batch.table),
+                accesses=accesses,
+                patches=len(batch.patches),
+                column_sizes=[len(column) for column in columns],
+            )
+        )
+
+    def add_page(self, page: int, content: bytes) -> int:
+        """Returns its place in the image, by which a patch names it."""
+        self._pages.append(page)
+        self._open_chunk += content
+        if len(self._open_chunk) == CHUNK_PAGES * PAGE_BYTES:
+            self._close_chunk()
+        return len(self._pages) - 1
+
+    def start_with(self, mappings: list[tuple[int, int]], pages: int) -> None:
+        """The first so many pages are memory at the start."""
+        self._mappings, self._initial = mappings, pages
+
+    def finish(self) -> None:
+        image = None
+        if "memory" in self._parts:
+            if self._open_chunk:
+                self._close_chunk()
+            pages = Frame(**self._frame(self._compressed(self._pages.tobytes())))
+            image = ImageIndex(
+                mappings=self._mappings, pages=pages, initial=self._initial, chunks=self._chunks
+            )
+        index = Index(layout=self._layout, parts=sorted(self._parts), batches=self._batches, image=image)
+        written = self._frame(self._compressed(index.model_dump_json().encode()))
+        self._file.write(TRAILER.pack(written["size"], written["crc32"], MAGIC))
+
+    def _close_chunk(self) -> None:
+        self._chunks.append(Frame(**self._frame(self._compressed(self._open_chunk))))
+        self._open_chunk = bytearray()
+
+    def _compressed(self, content: bytes | bytearray | memoryview) -> bytes:
+        if len(content) > MOST_FRAME_BYTES:
+            raise InputError(f"a frame of a trace holds at most {MOST_FRAME_BYTES:,} bytes")
+        return self._compressor.compress(content)
+
+    def _frame(self, stored: bytes) -> dict[str, Any]:
+        offset = self._file.tell()
+        self._file.write(stored)
+        return {"offset": offset, "size": len(stored), "crc32": zlib.crc32(stored)}
+
+
+def write(trace: Trace, file: BinaryIO, level: int = DEFAULT_LEVEL) -> None:
+    writer = Writer(file, trace.parts, level, trace.layout)
+    for batch in trace.batches():
+        writer.add_batch(batch)
+    if image := trace.image:
+        writer.start_with(image.mappings, image.initial)
+        for chunk in range(image.chunks):
+            content = image.chunk(chunk)
+            for place, page in enumerate(image.pages[chunk * CHUNK_PAGES :][:CHUNK_PAGES].tolist()):
+                writer.add_page(page, content[place * PAGE_BYTES : (place + 1) * PAGE_BYTES])
+    writer.finish()
