@@ -10,7 +10,7 @@ import numpy as np
 from corewise.errors import InputError
 from corewise.settings import unknown
 from corewise.thermal.floorplan import Floorplan, Values
-from corewise.thermal.text import SEPARATORS_TO_SPACES, fields, is_number, number, numbered_lines
+from corewise.thermal.text import COMMENT, SEPARATORS_TO_SPACES, fields, is_number, number, numbered_lines
 
 BATCH_NUMBERS = 1 << 16
 MOST_WATTS = 1e6
@@ -42,9 +42,9 @@ class PowerTrace:
 
     def _parsed(self, lines: list[tuple[int, str]]) -> Values:
         # NumPy holds every row to the width of the first, so a row of zeros goes before them.
-        text = "0 " * len(self.names) + "\n" + "".join([line for _, line in lines])
+        text = "0 " * len(self.names) + "\n" + COMMENT.sub("", "".join([line for _, line in lines]))
         with suppress(ValueError):
-            watts = np.loadtxt(text.translate(SEPARATORS_TO_SPACES).split("\n"), ndmin=2)
+            watts = np.loadtxt(text.translate(SEPARATORS_TO_SPACES).split("\n"), comments=None, ndmin=2)
             if 0 <= watts.min() <= watts.max() <= MOST_WATTS:
                 return watts[1:]
         # Line by line is slow, but says what is wrong and where.

@@ -12,7 +12,8 @@ from corewise.errors import InputError
 MOST_LINE_CHARACTERS = 1 << 20
 # Spreadsheets part columns with commas or semicolons, and may quote them.
 SEPARATORS_TO_SPACES = str.maketrans(',;"', "   ")
-_COMMENT = re.compile(r'(?<![^\s,;"])#.*')
+# A spreadsheet's #N/A or #DIV/0! is no comment: in the first column it would hide a whole row.
+COMMENT = re.compile(r'#(?<![^\s,;"]#)(?!N/A|(?:DIV/0|NAME|NULL|NUM|REF|VALUE)[!?]).*')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -44,7 +45,7 @@ def records(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def fields(line: str, place: str) -> list[str]:
-    content = _COMMENT.sub("", line)
+    content = COMMENT.sub("", line)
     words = content.replace(";", " ").split()
     for word in words if len(words) > 1 and "," in content else ():
         if _DECIMAL_COMMA.fullmatch(word.strip('"')):

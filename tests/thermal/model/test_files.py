@@ -117,6 +117,7 @@ def test_columns_and_nodes_are_joined_by_name(chip):
         ("ptrace", r"^core0", "# core0", "ptrace:2: expected a header"),
         ("ptrace", r"^5.085", "NaN", "ptrace:3: the power of core0 is 'NaN'"),
         ("ptrace", r"^5.085", "inf", "ptrace:3: the power of core0 is 'inf'"),
+        ("ptrace", r"^5.085", "#DIV/0!", "ptrace:3: the power of core0 is '#DIV/0!'"),
         ("ptrace", r"^5.085", "-5", "ptrace:3: the power of core0 is -5"),
         ("ptrace", r"^5.085", "5,085", "ptrace:3: 5,085 has a comma"),
         ("ptrace", r"^5.085", "", "ptrace:3: the header has 9 columns, and this row 8"),
