@@ -68,7 +68,7 @@ def bars(summary: Summary, column: Column) -> Figure:
     is_speedup = column is SPEEDUP
     names, origin = (summary.prefetchers, 1) if is_speedup else (summary.everyone, 0)
     groups = [*summary.traces, *[MEAN] * (is_speedup and len(summary.traces) > 1)]
-    figure = _figure(0.9 + BAR_INCHES * len(groups) * (len(names) + 0.8))
+    figure = new_figure(0.9 + BAR_INCHES * len(groups) * (len(names) + 0.8))
     axes, drawn = figure.subplots(), []
     for position, name in enumerate(names):
         cells = [*(summary.cells[trace, name] for trace in summary.traces), summary.across_traces(name)][
@@ -79,13 +79,13 @@ def bars(summary: Summary, column: Column) -> Figure:
         drawn.append(axes.barh(places, lengths, 0.9, left=origin, color=_colour(summary, name)))
         axes.bar_label(drawn[-1], [column.text(cell) for cell in cells], padding=3, fontsize=8)
     centres = np.arange(len(groups)) * (len(names) + 0.8) + (len(names) - 1) / 2
-    axes.set_yticks(centres, map(_short, groups))
+    axes.set_yticks(centres, map(shortened, groups))
     axes.use_sticky_edges = not is_speedup
     axes.margins(x=0.07)
     axes.axvline(origin, color="black", linewidth=0.8)
     axes.set(xlabel=column.title, ylim=(centres[-1] + len(names) / 2 + 0.4, -0.9))
     axes.grid(axis="x")
-    _legend(figure, drawn, names)
+    add_legend(figure, drawn, names)
     return figure
 
 
@@ -96,7 +96,7 @@ def outcomes(summary: Summary) -> Figure:
     _stack(zoomed, summary, outcomes_of, without_hits, "prefetch_never_hit")
     whole.set_xlabel("share of all demand accesses")
     zoomed.set_xlabel("the same, without hits on older demands")
-    _legend(figure, drawn, list(OUTCOME_NAMES.values()), columns=6)
+    add_legend(figure, drawn, list(OUTCOME_NAMES.values()), columns=6)
     return figure
 
 
@@ -104,12 +104,12 @@ def fates(summary: Summary) -> Figure:
     figure, (axes,) = _stack_figure(summary, summary.prefetchers, 1)
     drawn = _stack(axes, summary, fates_of, FATE_COLOURS)
     axes.set_xlabel("share of the prefetches requested")
-    _legend(figure, drawn, [fate.replace("_", " ") for fate in FATE_COLOURS], columns=6)
+    add_legend(figure, drawn, [fate.replace("_", " ") for fate in FATE_COLOURS], columns=6)
     return figure
 
 
 def distances(summary: Summary) -> Figure:
-    figure = _figure(0.7 + 1.5 * len(summary.prefetchers))
+    figure = new_figure(0.7 + 1.5 * len(summary.prefetchers))
     grid = figure.subplots(len(summary.prefetchers), 2, sharex=True, squeeze=False)
     legend: dict[str, Any] = {}
     for name, row in zip(summary.prefetchers, grid, strict=True):
@@ -121,7 +121,7 @@ def distances(summary: Summary) -> Figure:
             shares /= shares.sum() or 1
             axes.stairs(shares[:-1], np.arange(len(shares)) - 0.5, fill=True, color=_colour(summary, name))
             axes.set(
-                title=f"{_short(name)}: {shares[-1]:.0%} lie past the right edge", xlim=(-2, len(shares))
+                title=f"{shortened(name)}: {shares[-1]:.0%} lie past the right edge", xlim=(-2, len(shares))
             )
             axes.yaxis.set_major_formatter(PercentFormatter(1))
             bells = {"the paper's bell": (Bell(*PAPER_BELL, floor=0, early=0), "--")}
@@ -133,7 +133,7 @@ def distances(summary: Summary) -> Figure:
                 (legend[label],) = axes.plot(reward, line, color="black", linewidth=0.9)
     grid[-1][0].set_xlabel("demand accesses from request to first use")
     grid[-1][1].set_xlabel("L1D misses and first uses from request to first use")
-    _legend(figure, list(legend.values()), list(legend))
+    add_legend(figure, list(legend.values()), list(legend))
     return figure
 
 
@@ -142,7 +142,7 @@ def curves(summary: Summary, metric: str) -> Figure:
     traces = summary.traces[:MOST_CURVES]
     columns = min(CURVES_PER_ROW, len(traces))
     rows = -(-len(traces) // columns)
-    figure = _figure(0.6 + 1.9 * rows)
+    figure = new_figure(0.6 + 1.9 * rows)
     drawn: list[Any] = []
     for number, trace in enumerate(traces, 1):
         axes, baseline = figure.add_subplot(rows, columns, number), summary.cells[trace, NO_PREFETCHER]
@@ -157,14 +157,16 @@ def curves(summary: Summary, metric: str) -> Figure:
             drawn += axes.plot(millions, values, color=_colour(summary, name), linewidth=1.2)
         axes.axvspan(0, baseline[0]["warmup"] / 1e6, color="#f0f1f3", zorder=0)
         axes.set(
-            title=_short(trace), xlim=(0, millions[-1]), ylabel=metric if (number - 1) % columns == 0 else ""
+            title=shortened(trace),
+            xlim=(0, millions[-1]),
+            ylabel=metric if (number - 1) % columns == 0 else "",
         )
         axes.grid(axis="y")
         if metric != "speed-up":
             axes.set_ylim(0, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.supxlabel("million instructions (warm-up shaded)", fontsize=9)
-    _legend(figure, drawn, summary.prefetchers)
+    add_legend(figure, drawn, summary.prefetchers)
     return figure
 
 
@@ -173,9 +175,9 @@ def _curve(cell: Cell, key: str) -> Any:
 
 
 def _stack_figure(summary: Summary, names: list[str], panels: int) -> tuple[Figure, Any]:
-    figure = _figure(0.9 + BAR_INCHES * len(summary.traces) * (len(names) + 1.2))
+    figure = new_figure(0.9 + BAR_INCHES * len(summary.traces) * (len(names) + 1.2))
     row = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
-    labels = [_short(label) for trace in summary.traces for label in (trace, *names)]
+    labels = [shortened(label) for trace in summary.traces for label in (trace, *names)]
     row[0].set_yticks(range(len(labels)), labels)
     row[0].set_ylim(len(labels) - 0.3, -0.6)
     for label in row[0].get_yticklabels()[:: len(names) + 1]:
@@ -207,13 +209,13 @@ def _stack(
     return drawn
 
 
-def _figure(height_inches: float) -> Figure:
+def new_figure(height_inches: float) -> Figure:
     return Figure(figsize=(WIDTH_INCHES, height_inches), layout="constrained")
 
 
-def _legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 4) -> None:
+def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 4) -> None:
     # The space keeps a name that starts with an underscore from being left out.
-    names = [f" {_short(label)}" for label in labels]
+    names = [f" {shortened(label)}" for label in labels]
     figure.legend(
         handles, names, loc="outside upper center", ncols=columns, handletextpad=0.3, columnspacing=1.4
     )
@@ -223,7 +225,7 @@ def _colour(summary: Summary, name: str) -> str:
     return GREY if name == NO_PREFETCHER else COLOURS[summary.prefetchers.index(name) % len(COLOURS)]
 
 
-def _short(label: str) -> str:
+def shortened(label: str) -> str:
     return (
         label
         if len(label) <= LONGEST_LABEL

@@ -18,16 +18,21 @@ def report_html(summary: Summary) -> str:
         drawings |= {"speedups": (figures.bars, SPEEDUP)}
         drawings |= {draw.__name__: (draw,) for draw in (figures.outcomes, figures.fates, figures.distances)}
         drawings |= {f"{metric}_curves": (figures.curves, metric) for metric in ("speed-up", "coverage")}
-    environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    return environment.get_template("page.html").render(
+    return rendered(
+        "page.html",
+        {name: figures.svg(draw, summary, *more) for name, (draw, *more) in drawings.items()},
         summary=summary,
         first=summary.runs[0],
         seeds=sorted({run["seed"] for run in summary.runs}),
-        # Matplotlib has escaped the text in its own output.
-        figures={name: Markup(figures.svg(draw, summary, *more)) for name, (draw, *more) in drawings.items()},
         most_curves=figures.MOST_CURVES,
         fates_of=fates_of,
-        as_json=json.dumps,
     )
+
+
+def rendered(template: str, svgs: dict[str, str], **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    # Matplotlib has escaped the text in its own output.
+    marked = {name: Markup(svg) for name, svg in svgs.items()}
+    return environment.get_template(template).render(figures=marked, as_json=json.dumps, **values)

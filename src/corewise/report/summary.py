@@ -54,6 +54,7 @@ RATES = [
     Column(metric, _of_first_prefetcher(metric), ".0%") for metric in ("coverage", "accuracy", "timeliness")
 ]
 TRAFFIC = Column("DRAM B/KI", lambda run: 1000 * run["dram"]["bytes"] / run["instructions"], ",.0f")
+ENERGY = Column("energy nJ/I", lambda run: run["energy"]["total"], ".2f")
 STORAGE = Column("storage KiB", lambda run: storage_bytes_of(run) / 1024, ",.1f")
 
 
@@ -68,7 +69,7 @@ class Summary:
         self.everyone = list(dict.fromkeys(prefetcher for _, prefetcher in self.cells))
         self.prefetchers = [name for name in self.everyone if name != NO_PREFETCHER]
         self.levels = [level for level in LEVELS if level in runs[0]["caches"]]
-        self.columns = [IPC, SPEEDUP, *map(mpki, self.levels), *RATES, TRAFFIC]
+        self.columns = [IPC, SPEEDUP, *map(mpki, self.levels), *RATES, TRAFFIC, ENERGY]
 
     def across_traces(self, prefetcher: str) -> Cell:
         return [run for trace in self.traces for run in self.cells[trace, prefetcher]]

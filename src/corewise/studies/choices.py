@@ -11,7 +11,6 @@ from corewise.machine.machine import Installed
 from corewise.machine.prefetcher import HOOKS, Placement, Prefetcher
 from corewise.prefetchers import CATALOGUE
 from corewise.settings import unknown
-from corewise.studies.policies import blamed_on as blamed_on
 from corewise.studies.policies import built, complete_settings, key_values, policy_class
 
 NO_PREFETCHER = "none"

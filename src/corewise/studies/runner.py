@@ -17,7 +17,9 @@ from corewise.errors import InputError
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
-from corewise.studies.choices import NO_PREFETCHER, Choice, blamed_on
+from corewise.studies.choices import NO_PREFETCHER, Choice
+from corewise.studies.energy import energy_of
+from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
 from corewise.traces import cwt, cwt_writer, open_trace
 from corewise.traces.trace import Trace
@@ -50,7 +52,7 @@ def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None =
         raise InputError("there is nothing to measure in 0 instructions")
     traces = [_window(open_trace(path), plan) for path in dict.fromkeys(plan.traces)]
     _check(plan, traces)
-    with TemporaryDirectory(prefix="corewise-") as folder, _parallel(workers, progress) as each:
+    with TemporaryDirectory(prefix="corewise-") as folder, parallel(workers, progress) as each:
         progress.begin("Reading", None)
         traces = each(
             lambda index: _staged(traces[index], Path(folder, str(index)), progress), range(len(traces))
@@ -62,13 +64,14 @@ def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None =
         results = each(lambda job: _simulate(plan, progress, *job), jobs)
     baselines = {(run["trace"], run["seed"]): run for run in results if run["prefetcher"] == NO_PREFETCHER}
     for run in results:
+        run["energy"] = energy_of(run)
         if baseline := baselines.get((run["trace"], run["seed"])):
             run["speedup"] = run["ipc"] / baseline["ipc"]
     return results
 
 
 @contextmanager
-def _parallel(workers: int | None, progress: Progress) -> Iterator[Callable[..., list[Any]]]:
+def parallel(workers: int | None, progress: Progress) -> Iterator[Callable[..., list[Any]]]:
     def each(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
         futures = [pool.submit(function, item) for item in items]
         finished = wait(futures, return_when=FIRST_EXCEPTION).done
@@ -143,11 +146,11 @@ def _simulate(plan: Plan, progress: Progress, trace: Trace, name: str, seed: int
             "machine": {"name": plan.machine.name, **plan.machine.config.model_dump()},
             "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
         },
-        "versions": _versions(),
+        "versions": versions(),
     }
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "numba", "llvmlite")}
     return {"corewise": __version__, "python": platform.python_version(), **libraries}
