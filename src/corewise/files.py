@@ -1,5 +1,6 @@
 """Outputs are written whole or not at all."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,20 @@ from pathlib import Path
 from typing import BinaryIO
 
 from corewise.errors import InputError
+
+
+def cache_folder() -> Path:
+    """For what can be made again: compiled code, and the suite's traces."""
+    from platformdirs import user_cache_dir
+
+    return Path(os.environ.get("COREWISE_CACHE") or user_cache_dir("corewise"))
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be made a folder: {error.strerror}") from None
 
 
 def check_destination(path: Path) -> None:

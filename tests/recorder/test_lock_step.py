@@ -64,7 +64,7 @@ def disagreements(arguments, steps):
             values += [stepper.value(*operand[:2]) for operand in stores]
             if instruction.flow_control == FlowControl.CONDITIONAL_BRANCH:
                 assert step.taken == (registers.rip != instruction.next_ip)
-            if all(size for _, size, _, _ in stores) and not instruction.op_mask:
+            if all(0 < size <= 64 for _, size, _, _ in loads + stores) and not instruction.op_mask:
                 compared += len(values)
                 differing.update([number] * (values != [each.value for each in step.accesses]))
     finally:

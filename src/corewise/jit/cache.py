@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
-import platformdirs
 
 from corewise.errors import InputError
-from corewise.files import written_whole
+from corewise.files import cache_folder, written_whole
 from corewise.jit.digest import Reach
 
 MOST_FILES = 1000
@@ -33,8 +32,7 @@ def _loaded(cls: type, methods: tuple[str, ...]) -> list[int]:
     symbols = {name: f"{cls.__name__}.{name}.{digest}" for name in methods}
     engine = _engine()
     if not engine.get_function_address(symbols[methods[0]]):
-        folder = Path(os.environ.get("COREWISE_CACHE") or platformdirs.user_cache_dir("corewise"))
-        path = folder / f"{digest}.code"
+        path = cache_folder() / f"{digest}.code"
         code = _read(path)
         if code is None:
             from corewise.jit.compiler import object_code

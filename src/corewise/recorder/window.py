@@ -85,7 +85,7 @@ class Window:
     def apply(self, effect: Effect) -> None:
         change, start, end = effect
         if change in (Change.REPLACED, Change.MOVED_IN):
-            compiled(self._sites.assign)(start, end, 0)
+            compiled(self._sites.callers.assign)(start, end, 0)
         if self.is_open and change == Change.WRITTEN:
             self._image.doubt(start, end)
         elif self.is_open and change != Change.PROTECTED:

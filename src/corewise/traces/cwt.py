@@ -4,7 +4,6 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from corewise.errors import InputError
 from corewise.settings import Settings
-from corewise.traces.deltas import Deltas
+from corewise.traces.deltas import Deltas, origin_of_bases
 from corewise.traces.trace import (
     BATCH_INSTRUCTIONS,
     CHUNK_PAGES,
@@ -142,10 +141,15 @@ class _Columns(Mapping[str, NDArray[np.int64]]):
     """Each column is decoded when it is first used, since most runs want the addresses alone."""
 
     def __init__(self, names: list[str], decode: Callable[[str], NDArray[np.int64]]) -> None:
-        self._names, self._decode = names, cache(decode)
+        self._names, self._decode = names, decode
+        self._decoded: dict[str, NDArray[np.int64]] = {}
 
     def __getitem__(self, name: str) -> NDArray[np.int64]:
-        return self._decode(name)
+        if name not in self._decoded:
+            self._decoded[name] = self._decode(name)
+            if name == "base":
+                self._decoded[name] += origin_of_bases(self)
+        return self._decoded[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -157,9 +161,8 @@ class _Columns(Mapping[str, NDArray[np.int64]]):
 def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
     def column(name: str) -> NDArray[np.int64]:
         with _reading(path, what):
-            return deltas.decoded(
-                np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
-            )
+            coded = np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
+        return deltas.decoded(coded)
 
     with _reading(path, what):
         stored = _stored(path, frame)

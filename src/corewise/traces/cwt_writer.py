@@ -19,7 +19,7 @@ from corewise.traces.cwt import (
     ImageIndex,
     Index,
 )
-from corewise.traces.deltas import Deltas
+from corewise.traces.deltas import Deltas, origin_of_bases
 from corewise.traces.trace import CHUNK_PAGES, PAGE_BYTES, Batch, Layout, Part, Trace, columns_of
 
 DEFAULT_LEVEL = 9
@@ -42,10 +42,10 @@ class Writer:
 
     def add_batch(self, batch: Batch) -> None:
         accesses = len(batch.columns["address"])
-        deltas = Deltas(batch, accesses)
-        columns = [
-            self._compressed(deltas.encoded(batch.columns[name]).data) for name in columns_of(self._parts)
-        ]
+        deltas, stored = Deltas(batch, accesses), dict(batch.columns)
+        if "registers" in self._parts:
+            stored["base"] = stored["base"] - origin_of_bases(stored)
+        columns = [self._compressed(deltas.encoded(stored[name]).data) for name in columns_of(self._parts)]
         front = b"".join(each.view(np.uint8).data for each in (batch.table, batch.patches, batch.entries))
         self._batches.append(
             BatchFrame(

@@ -1,10 +1,17 @@
 """Columns as differences from the same instruction's last access, which compress far better."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from corewise.jit import Int32s, Int64s, compiled, component
 from corewise.traces.trace import Batch
+
+
+def origin_of_bases(columns: Mapping[str, NDArray[np.int64]]) -> NDArray[np.int64]:
+    """Without an index, a base only repeats its address, so it is stored as the distance from that."""
+    return np.where(columns["index"], 0, columns["address"])
 
 
 @component

@@ -2,7 +2,7 @@
 
 import bisect
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +57,13 @@ class AddressSpace:
     def environment(self) -> tuple[int, int]:
         start, end = (self._folder / "stat").read_bytes().rpartition(b")")[2].split()[_ENVIRONMENT_FIELDS]
         return int(start), int(end)
+
+
+def pages_among(known: Collection[int], start: int, end: int) -> list[int]:
+    """A range may be terabytes long."""
+    pages = range(start // PAGE_BYTES, end // PAGE_BYTES)
+    few, many = (pages, known) if len(pages) < len(known) else (known, pages)
+    return [page for page in few if page in many]
 
 
 def _holder(mappings: list[Mapping], address: int) -> Mapping | None:

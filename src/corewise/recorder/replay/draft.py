@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corewise.jit import Int32s, Int64s, component, inline, interface
-from corewise.recorder.log import OPERAND_WORDS, Row
-from corewise.recorder.replay.sites import doubled
+from corewise.recorder.log import Row
+from corewise.recorder.replay.reserve import reserved
 from corewise.traces.cwt_writer import Writer
 from corewise.traces.trace import (
     BATCH_INSTRUCTIONS,
@@ -69,8 +69,8 @@ class Draft:
 
     def __init__(self, writer: Writer, wanted: int) -> None:
         self.wanted, self.outlet = wanted, _ToWriter(self, writer)
-        self.rows, self.operands, self.places = Int64s(1 << 16), Int64s(1 << 16), Int64s(1 << 16)
-        self.static_rows = self.static_operands = 0
+        self.rows, self.operands, self.places = (reserved(1 / 8) for _ in range(3))
+        self.rows_used = self.operands_used = 0
         self.variants, self.entries = Int64s(BATCH_INSTRUCTIONS), Int32s(BATCH_INSTRUCTIONS)
         self.columns = [Int64s(2 * MOST_ACCESSES * BATCH_INSTRUCTIONS) for _ in columns_of(PARTS)]
         self.addresses, self.values, self.sizes, self.bases, self.indices = self.columns[:5]
@@ -80,16 +80,14 @@ class Draft:
     def add_rows(self, rows: list[Row]) -> None:
         row_words: list[int] = []
         operand_words: list[int] = []
-        first_row, first_operand = self.static_rows * ROW_WORDS, self.static_operands * OPERAND_WORDS
         for *words, operands in rows:
-            row_words += *words, first_operand + len(operand_words), len(operands)
+            row_words += *words, self.operands_used + len(operand_words), len(operands)
             for operand in operands:
                 operand_words += operand
-        self.static_rows += len(rows)
-        self.static_operands += len(operand_words) // OPERAND_WORDS
-        self.rows = _with(self.rows, first_row, row_words)
-        self.operands = _with(self.operands, first_operand, operand_words)
-        self.places = _with(self.places, self.static_rows * VARIANTS, [])
+        self.rows.values[self.rows_used :][: len(row_words)] = row_words
+        self.operands.values[self.operands_used :][: len(operand_words)] = operand_words
+        self.rows_used += len(row_words)
+        self.operands_used += len(operand_words)
 
     @inline
     def end_instruction(self, row: int, variant: int) -> None:
@@ -112,13 +110,6 @@ class Draft:
         patches[at + PATCH_ACCESS], patches[at + PATCH_ADDRESS] = self.accesses, address
         patches[at + PATCH_SIZE], patches[at + PATCH_VALUE] = size, value
         self.patch_words += PATCH_WORDS
-
-
-def _with(array: Int64s, start: int, words: list[int]) -> Int64s:
-    while start + len(words) > len(array):
-        array = doubled(array)
-    array.values[start : start + len(words)] = words
-    return array
 
 
 class _ToWriter(Outlet):

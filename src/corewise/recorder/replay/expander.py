@@ -218,7 +218,7 @@ class Expander:
         draft.addresses[at], draft.values[at], draft.sizes[at] = address, value, size
         draft.bases[at] = address - displacement - index * draft.operands[operand + SCALE]
         draft.indices[at], draft.displacements[at] = index, displacement
-        draft.forms[at], draft.sites[at] = draft.operands[operand + FORM], self.sites.at(address)
+        draft.forms[at], draft.sites[at] = draft.operands[operand + FORM], self.sites.callers.at(address)
         draft.accesses += 1
 
 

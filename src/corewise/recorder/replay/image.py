@@ -5,14 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from corewise.errors import InputError
 from corewise.jit import compiled
-from corewise.recorder.process.mappings import AddressSpace
+from corewise.recorder.process.mappings import AddressSpace, pages_among
 from corewise.recorder.process.threads import has_other_threads
 from corewise.recorder.process.tracee import Tracee
 from corewise.recorder.replay.draft import Draft
 from corewise.recorder.replay.shadow import PAGE_WORDS, Keeper, Shadow
-from corewise.recorder.replay.sites import doubled
+from corewise.recorder.replay.spans import ADDRESS_LIMIT
 from corewise.recorder.translation import arena
 from corewise.traces.cwt_writer import Writer
 from corewise.traces.trace import NO_PAGE, PAGE_BYTES, WORD_BYTES
@@ -29,22 +31,25 @@ class Image(Keeper):
         self._tracee, self._space, self._writer, self._draft = tracee, space, writer, draft
         self.shadow = Shadow(self)
         self.environment = 0, 0
-        self._slots: dict[int, int] = {}
-        self._pages: list[int] = []
+        self._assign = compiled(self.shadow.starts.assign)
+        self._present: dict[int, int] = {}
+        self._free: list[int] = []
         self._doubted: set[int] = set()
-        self._patrolled = 0
+        self._to_patrol: list[int] = []
         self._has_started = False
 
     def take_snapshot(self) -> None:
         """At the window's start, and again after an exec. Code that lies in a file is left out."""
-        self.forget(0, 1 << 63)
+        self.forget(0, ADDRESS_LIMIT)
         self.environment = self._space.environment()
-        mappings = [each for each in self._space.all() if each.start != arena.START and each.end < 1 << 63]
+        mappings = [
+            each for each in self._space.all() if each.start != arena.START and each.end <= ADDRESS_LIMIT
+        ]
         for mapping in mappings:
             if not (mapping.is_fixed_file and "x" in mapping.permissions):
                 self.add_resident(mapping.start, mapping.end)
         if not self._has_started:
-            self._writer.start_with([(each.start, each.end) for each in mappings], len(self._pages))
+            self._writer.start_with([(each.start, each.end) for each in mappings], len(self._present))
             self._has_started = True
 
     def add_resident(self, start: int, end: int) -> None:
@@ -53,11 +58,10 @@ class Image(Keeper):
                 self._add(page, content)
 
     def forget(self, start: int, end: int) -> None:
-        pages, present = range(start // PAGE_BYTES, end // PAGE_BYTES), self.shadow.present
-        for page in pages if len(pages) < len(self._slots) else self._slots:
-            if page in pages and page in self._slots and present[self._slots[page]]:
-                present[self._slots[page]] = False
-                self._draft.patch(page * PAGE_BYTES, PAGE_BYTES, NO_PAGE)
+        for page in pages_among(self._present, start, end):
+            self._free.append(self._present.pop(page))
+            self._draft.patch(page * PAGE_BYTES, PAGE_BYTES, NO_PAGE)
+        self._assign(start, end, 0)
 
     def bring_in(self, page: int) -> None:
         """The process has run on since, so the page comes from where the kernel took it."""
@@ -79,20 +83,19 @@ class Image(Keeper):
     def patrol(self) -> None:
         """Another thread may write anywhere, so then every page is doubted in its turn."""
         if has_other_threads(self._tracee.pid):
-            turn = self._pages[self._patrolled : self._patrolled + PATROLLED_PAGES]
-            self._doubted.update(page for page in turn if self.shadow.present[self._slots[page]])
-            self._patrolled = self._patrolled + len(turn) if len(turn) == PATROLLED_PAGES else 0
+            self._to_patrol = self._to_patrol or [*self._present]
+            self._doubted |= self._present.keys() & self._to_patrol[-PATROLLED_PAGES:]
+            del self._to_patrol[-PATROLLED_PAGES:]
 
     def resolve_doubts(self) -> None:
         """Only once the whole log has been replayed, or stores would show before they happen."""
         for page in sorted(self._doubted):
             if arena.START <= page * PAGE_BYTES < arena.END or not (content := self._read(page)):
                 continue
-            slot, words = self._slots.get(page), np.frombuffer(content, np.int64)
-            if slot is None or not self.shadow.present[slot]:
+            if page not in self._present:
                 self._add(page, content)
                 continue
-            known = self.shadow.words.values[slot * PAGE_WORDS : (slot + 1) * PAGE_WORDS]
+            known, words = self._words(page), np.frombuffer(content, np.int64)
             changed = np.flatnonzero(known != words).tolist()
             if len(changed) > MOST_WORD_PATCHES:
                 self._add(page, content)
@@ -109,16 +112,16 @@ class Image(Keeper):
 
     def _add(self, page: int, content: bytes) -> None:
         shadow = self.shadow
-        if page not in self._slots:
-            self._slots[page] = compiled(shadow.slots.add)(page)
-            self._pages.append(page)
-            if shadow.slots.crowded:
-                shadow.slots.grow()
-            if len(self._pages) > len(shadow.present):
-                shadow.present, shadow.words = doubled(shadow.present), doubled(shadow.words)
-        slot = self._slots[page]
-        shadow.present[slot] = True
-        shadow.words.values[slot * PAGE_WORDS : (slot + 1) * PAGE_WORDS] = np.frombuffer(content, np.int64)
+        if page not in self._present:
+            start = self._free.pop() if self._free else (len(self._present) + 1) * PAGE_WORDS
+            if start == len(shadow.words):
+                raise InputError("the program's data do not fit in memory a second time")
+            self._present[page] = start
+            self._assign(page * PAGE_BYTES, (page + 1) * PAGE_BYTES, start)
+        self._words(page)[:] = np.frombuffer(content, np.int64)
         stored = self._writer.add_page(page, content)
         if self._has_started:
             self._draft.patch(page * PAGE_BYTES, PAGE_BYTES, stored)
+
+    def _words(self, page: int) -> NDArray[np.int64]:
+        return self.shadow.words.values[self._present[page] :][:PAGE_WORDS]

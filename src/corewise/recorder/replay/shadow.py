@@ -1,7 +1,8 @@
 """A copy of memory that holds just what a reader of the trace will know at this point."""
 
 from corewise.jit import Int64s, component, inline, interface, out_of_line
-from corewise.traces.numbering import Numbering
+from corewise.recorder.replay.reserve import reserved
+from corewise.recorder.replay.spans import ADDRESS_LIMIT, Spans
 from corewise.traces.trace import PAGE_BYTES, WORD_BYTES
 
 PAGE_WORDS = PAGE_BYTES // WORD_BYTES
@@ -20,49 +21,42 @@ class Keeper:
 @component
 class Shadow:
     keeper: Keeper
-    slots: Numbering
-    present: Int64s
+    starts: Spans  # Of each page in `words`, or zero if it is absent.
     words: Int64s
 
     def __init__(self, keeper: Keeper) -> None:
-        self.keeper, self.slots = keeper, Numbering()
-        self.present, self.words = Int64s(1 << 12), Int64s(PAGE_WORDS << 12)
+        self.keeper, self.starts, self.words = keeper, Spans(PAGE_BYTES.bit_length() - 1), reserved(1)
 
     @inline
     def read(self, address: int, size: int) -> int:
         """The first 8 bytes at most, and with a sign only if they are all there."""
-        next_word, place = self._spilled_word(address, size), self._place(address)
-        return bytes_of(self.words[place], next_word, address, size)
+        word, overhangs = self.words[self._place(address)], _overhang(address, size) > 0
+        return bytes_of(
+            word, self.words[self._place(address + WORD_BYTES)] if overhangs else 0, address, size
+        )
 
     @inline
     def write(self, address: int, size: int, value: int) -> None:
         shift, mask = 8 * (address % WORD_BYTES), mask_of(size)
         place = self._place(address)
         self.words[place] = self.words[place] & ~(mask << shift) | (value & mask) << shift
-        overhang = address % WORD_BYTES + min(size, WORD_BYTES) - WORD_BYTES
-        if overhang > 0:
-            place, mask = self._place(address + WORD_BYTES), mask_of(overhang)
+        if _overhang(address, size) > 0:
+            place, mask = self._place(address + WORD_BYTES), mask_of(_overhang(address, size))
             self.words[place] = self.words[place] & ~mask | value >> WORD_BITS - shift & mask
 
     @inline
-    def _spilled_word(self, address: int, size: int) -> int:
-        if address % WORD_BYTES + min(size, WORD_BYTES) > WORD_BYTES:
-            place = self._place(address + WORD_BYTES)
-            return self.words[place]
-        return 0
-
-    @inline
     def _place(self, address: int) -> int:
-        """It may replace `words`, so call it before indexing them."""
-        slot = self.slots.get(address // PAGE_BYTES)
-        if slot < 0 or not self.present[slot]:
-            slot = self._first_touch(address // PAGE_BYTES)
-        return slot * PAGE_WORDS + address % PAGE_BYTES // WORD_BYTES
+        return (self.starts.at(address) or self._first_touch(address)) + address % PAGE_BYTES // WORD_BYTES
 
     @out_of_line
-    def _first_touch(self, page: int) -> int:
-        self.keeper.bring_in(page)
-        return self.slots.get(page)
+    def _first_touch(self, address: int) -> int:
+        self.keeper.bring_in(address % ADDRESS_LIMIT // PAGE_BYTES)
+        return self.starts.at(address)
+
+
+@inline
+def _overhang(address: int, size: int) -> int:
+    return address % WORD_BYTES + min(size, WORD_BYTES) - WORD_BYTES
 
 
 @inline

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from corewise.errors import InputError
 from corewise.recorder.log import ALLOCATORS, COUNT_BITS, MOST_BLOCK_INSTRUCTIONS, Row
-from corewise.recorder.process.mappings import AddressSpace, Mapping
+from corewise.recorder.process.mappings import AddressSpace, Mapping, pages_among
 from corewise.recorder.process.symbols import functions_in
 from corewise.recorder.process.tracee import Tracee
 from corewise.recorder.translation import arena, snippets
@@ -114,9 +114,8 @@ class CodeCache:
             self._link(start + len(JUMP), ip)
 
     def retire_range(self, start: int, end: int) -> None:
-        pages = range(start // PAGE_BYTES, end // PAGE_BYTES)
-        for page in pages if len(pages) < len(self._ips_by_page) else [*self._ips_by_page]:
-            for ip in self._ips_by_page.pop(page, ()) if page in pages else ():
+        for page in pages_among(self._ips_by_page, start, end):
+            for ip in self._ips_by_page.pop(page):
                 self.retire(ip)
         if gone := {each for each in self._searched if each.start < end and each.end > start}:
             self._searched -= gone
