@@ -61,7 +61,7 @@ SPACES = {
         **WINDOW,
         "delta_bits": [8, 12, 16, 24],
         "adapt": [True, False],
-        "attributes": [2, 1, 3, 4, 5],
+        "levels": [2, 1, 3, 4, 5],
         "samples": [2, 1, 4, 8, 16],
         "confident_points": [8, 1, 4, 16, 32, 64],
         "penalty_points": [2, 1, 4, 8],
@@ -77,7 +77,8 @@ SPACES = {
     "sarsa": {
         **WHAT_IT_SEES,
         **WINDOW,
-        "attributes": [2, 1, 3, 4],
+        "levels": [2, 1, 3, 4],
+        "split_chance": [0.02, 0.0, 0.005, 0.1],
         "epsilon": [0.1, 0.01, 0.03, 0.2],
         "alpha": [0.2, 0.05, 0.1, 0.4],
         "gamma": [0.2, 0.05, 0.5],  # At zero it would no longer be Sarsa.

@@ -81,10 +81,14 @@ class Access(Event):
     first_use: bool  # Of a prefetched line.
     late: bool  # The line is still on its way.
     branches: int  # The last 32 conditional outcomes, the latest in the lowest bit.
-    # Zero unless the trace has "registers".
+    # Which of the optional parts that the prefetcher asked for the trace has.
+    has_values: bool
+    has_registers: bool
+    has_hints: bool
+    # Zero without "registers".
     base: int
     index: int
-    # Zero unless the trace has "hints".
+    # Zero without "hints".
     displacement: int
     form: int
     site: int
@@ -120,7 +124,7 @@ class Prefetcher:
     placement: ClassVar[Placement] = Placement()
     # Optional parts of a trace: it is refused without `needs`, and given `uses` where they exist.
     needs: ClassVar[frozenset[Part]] = frozenset()
-    uses: ClassVar[frozenset[Part]] = frozenset()
+    uses = frozenset[Part]()
     # Named bundles of settings, which `preset=NAME` chooses.
     presets: ClassVar[Presets] = {}
 

@@ -6,17 +6,17 @@ from corewise.jit import Ints, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import moved_towards
-from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets, Value
 from corewise.prefetchers.parts.bell import Bell
-from corewise.prefetchers.parts.history import ATTRIBUTES, History
+from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import (
-    Attributes,
     BranchBits,
     Degree,
     DeltaBits,
     Distance,
     Entries,
     Fraction,
+    Levels,
     LinksPerEntry,
     Reward,
     Size,
@@ -24,35 +24,12 @@ from corewise.prefetchers.parts.limits import (
 from corewise.prefetchers.parts.links import NO_LINK, Links
 from corewise.prefetchers.parts.predictions import SETTLED, Predictions
 from corewise.prefetchers.parts.recent import RecentLines
+from corewise.prefetchers.parts.reducer import MERGE_CHANCE, Reducer
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 
 POINT = 1 / 128  # Scores are whole points in a byte.
 PEAK_POINTS = 8
 CROWDED = 15
-MERGE_CHANCE = 1 / 16
-
-
-@component
-class Reducer:
-    """For each full context, how many of its attributes count."""
-
-    initial: int
-    tags: Ints
-    attributes: Ints
-
-    def __init__(self, entries: int, initial: int) -> None:
-        self.initial = initial
-        self.tags = Ints(entries, bits=2, signed=False)
-        self.attributes = Ints(entries, bits=3, fill=initial, signed=False)
-
-    def slot(self, full_context: int) -> int:
-        slot = full_context * len(self.tags) >> 32
-        if self.tags[slot] != full_context & 3:
-            self.tags[slot], self.attributes[slot] = full_context, self.initial
-        return slot
-
-    def adjust(self, slot: int, change: int) -> None:
-        self.attributes[slot] = max(1, min(ATTRIBUTES, self.attributes[slot] + change))
 
 
 @component
@@ -72,7 +49,7 @@ class Context(Prefetcher):
     placement = Placement(trigger="misses", stores=True)
     presets: ClassVar[Presets] = {
         "paper": {
-            **{"trigger": "all", "attributes": 2, "samples": 2, "degree": 4, "filter_entries": 0},
+            **{"trigger": "all", "levels": 2, "samples": 2, "degree": 4, "filter_entries": 0},
             **{"nearest": 18, "peak": 30, "farthest": 50, "floor": 0, "early": -0.125, "queue_entries": 128},
         }
     }
@@ -82,7 +59,6 @@ class Context(Prefetcher):
     confident: float
     penalty: float
     busy_mshrs: float
-    branch_mask: int
     adapts: bool
     bell: Bell
     history: History
@@ -103,7 +79,8 @@ class Context(Prefetcher):
         links: LinksPerEntry = 4,
         delta_bits: DeltaBits = 8,
         reducer_entries: Entries = 16384,
-        attributes: Attributes = 1,
+        without: str = "",
+        levels: Levels = 1,
         branch_bits: BranchBits = 4,
         adapt: bool = True,
         queue_entries: Annotated[int, Interval(ge=1, le=4096)] = 512,
@@ -123,9 +100,9 @@ class Context(Prefetcher):
     ) -> None:
         self.degree, self.samples, self.busy_mshrs = degree, samples, busy_mshrs
         self.confident, self.penalty = confident_points * POINT, penalty_points * POINT
-        self.branch_mask, self.adapts = (1 << branch_bits) - 1, adapt
-        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(reach=128)
-        self.reducer = Reducer(reducer_entries, attributes)
+        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(128, without)
+        self.reducer, self.adapts = Reducer(self.history, reducer_entries, levels, branch_bits), adapt
+        self.uses = self.history.parts
         self.links = Links(entries, links, delta_bits, score_bits=8)
         self.crowding = Ints(entries, CROWDED.bit_length(), signed=False)
         self.past_contexts = Ints(farthest + 1, bits=32, signed=False)
@@ -134,27 +111,29 @@ class Context(Prefetcher):
         self.recent = RecentLines(filter_entries)
         self.exploration = EpsilonGreedy(Random(seed), epsilon)
 
+    def on_value(self, load: Value) -> None:
+        self.history.loaded = load.value
+
     def on_access(self, access: Access) -> None:
         self.time += 1
         self.history.observe(access)
-        context = self._reduced_context(access.branches & self.branch_mask)
+        context = self._reduced_context()
         self._feed_back(access.line)
         self._collect(context, access.line)
         if self.links.owns(context):
             self._predict(access, self.links.first_link(context))
 
-    def _reduced_context(self, branches: int) -> int:
+    def _reduced_context(self) -> int:
         """A context that is crowded with links and trusts none is split; one never seen is merged."""
-        links, slot = self.links, self.reducer.slot(self.history.hashed(ATTRIBUTES - 1, branches))
-        context = self.history.hashed(self.reducer.attributes[slot], branches)
+        links, context = self.links, self.reducer.context()
         if self.adapts and links.owns(context):
             best = links.best(links.first_link(context))
             if self.crowding[links.entry(context)] == CROWDED and (
                 best < 0 or links.score(best) < self.confident
             ):
-                self.reducer.adjust(slot, 1)
+                self.reducer.adjust(1)
         elif self.adapts and self.exploration.random.uniform() < MERGE_CHANCE:
-            self.reducer.adjust(slot, -1)
+            self.reducer.adjust(-1)
         return context
 
     def _feed_back(self, line: int) -> None:

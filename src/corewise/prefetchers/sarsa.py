@@ -2,22 +2,23 @@ from corewise.jit import Floats, Ints, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference, moved_towards
-from corewise.machine.prefetcher import Access, Placement, Prefetcher
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Value
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import (
-    Attributes,
     BranchBits,
     DeltaBits,
     Discount,
     Distance,
     Entries,
     Fraction,
+    Levels,
     LinksPerEntry,
     Reward,
 )
 from corewise.prefetchers.parts.links import Links
 from corewise.prefetchers.parts.predictions import Predictions
+from corewise.prefetchers.parts.reducer import MERGE_CHANCE, Reducer
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 
 
@@ -30,20 +31,21 @@ class Sarsa(Prefetcher):
     value moves towards that plus the discounted value of the next step's action.
 
     Departures, where the paper is silent: the list is indexed by a hash of the state, with a few
-    actions to a state; an exploring action repeats a recent distance, since a random address would
-    never be used; it is a shadow prefetch, and so is any whose value is under `threshold`.
-    The defaults are tuned.
+    actions to a state; Peled's reducer picks how many of the attributes make the state, since with
+    all eight few states recur; an exploring action repeats a recent distance, since a random
+    address would never be used; it is a shadow prefetch, and so is any whose value is under
+    `threshold`. The defaults are tuned.
     """
 
     placement = Placement(trigger="misses", stores=True)
 
-    attributes: int
-    branch_mask: int
+    split_chance: float
     alpha: float
     threshold: float
     penalty: float
     bell: Bell
     history: History
+    reducer: Reducer
     values: Links  # Scaled by 1 - gamma, which keeps them between -1 and 1.
     past_lines: Ints
     steps: Predictions
@@ -58,7 +60,10 @@ class Sarsa(Prefetcher):
         entries: Entries = 1024,
         actions: LinksPerEntry = 4,
         delta_bits: DeltaBits = 8,
-        attributes: Attributes = 1,
+        without: str = "",
+        levels: Levels = 1,
+        reducer_entries: Entries = 4096,
+        split_chance: Fraction = 0.02,
         branch_bits: BranchBits = 4,
         target: Rule = "sarsa",
         alpha: Fraction = 0.05,
@@ -73,9 +78,10 @@ class Sarsa(Prefetcher):
         penalty: Fraction = 0.25,
         seed: int = 0,
     ) -> None:
-        self.attributes, self.branch_mask = attributes, (1 << branch_bits) - 1
         self.alpha, self.threshold, self.penalty = alpha, threshold, penalty
-        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(reach=128)
+        self.bell, self.history = Bell(nearest, peak, farthest, floor, early), History(128, without)
+        self.reducer = Reducer(self.history, reducer_entries, levels, branch_bits)
+        self.uses, self.split_chance = self.history.parts, split_chance
         self.values = Links(entries, actions, delta_bits, score_bits=12)
         self.past_lines, self.steps = Ints(farthest, LINE_ADDRESS_BITS), Predictions(farthest, self.values)
         self.rewards, self.best_values = Floats(farthest), Floats(farthest)
@@ -83,6 +89,9 @@ class Sarsa(Prefetcher):
             EpsilonGreedy(Random(seed), epsilon),
             TemporalDifference(target, gamma),
         )
+
+    def on_value(self, load: Value) -> None:
+        self.history.loaded = load.value
 
     def on_access(self, access: Access) -> None:
         self.time += 1
@@ -92,7 +101,7 @@ class Sarsa(Prefetcher):
             self.rewards[step] = self.bell.rewards[self.steps.settle(step, self.time)]
             step = self.steps.find(access.line)
         self._learn(self.steps.oldest)
-        self._act(access, self.history.hashed(self.attributes, access.branches & self.branch_mask))
+        self._act(access, self.reducer.context())
 
     def _learn(self, step: int) -> None:
         action, following = self.steps.link(step), self.steps.after(step)
@@ -106,6 +115,7 @@ class Sarsa(Prefetcher):
         values, step = self.values, self.steps.oldest
         action = best = values.best(values.first_link(state)) if values.owns(state) else -1
         self.rewards[step], self.best_values[step] = -self.penalty, self._value(best)
+        self._adapt(best)
         if self._value(best) <= 0 or self.exploration.explores():
             action = self._explore(state, access.line)
         self.past_lines[step] = access.line
@@ -114,6 +124,13 @@ class Sarsa(Prefetcher):
             access.prefetch(access.line + values.deltas[action])
         elif action >= 0:
             access.shadow(access.line + values.deltas[action])
+
+    def _adapt(self, best: int) -> None:
+        """A state with no action worth taking is sometimes split, and one never seen is merged."""
+        if self.split_chance and self._value(best) <= self.threshold:
+            chance = self.split_chance if best >= 0 else MERGE_CHANCE
+            if self.exploration.random.uniform() < chance:
+                self.reducer.adjust(1 if best >= 0 else -1)
 
     def _explore(self, state: int, line: int) -> int:
         values, first = self.values, self.values.first_link(state)

@@ -40,8 +40,6 @@ class Attachment(Observer):
     sees_fills: bool
     sees_evictions: bool
     sees_values: bool
-    sees_registers: bool
-    sees_hints: bool
     access: Access
     fill: Fill
     eviction: Eviction
@@ -63,9 +61,10 @@ class Attachment(Observer):
         self.misses_only, self.sees_stores = placement.trigger == "misses", placement.stores
         self.sees_fills, self.sees_evictions = defines("on_fill"), defines("on_evict")
         self.sees_values = "values" in parts and defines("on_value")
-        self.sees_registers, self.sees_hints = "registers" in parts, "hints" in parts
         self.access, self.fill = Access(requests), Fill(requests)
         self.eviction, self.value = Eviction(requests), Value(requests)
+        self.access.has_values = "values" in parts
+        self.access.has_registers, self.access.has_hints = "registers" in parts, "hints" in parts
 
     def before_lookup(self, cycle: int, kind: int) -> None:
         # A walk may be on behalf of this prefetcher, whose hook is then still running.
@@ -86,10 +85,10 @@ class Attachment(Observer):
         access.hit, access.late = found != MISSED, found == MERGED or found == LATE
         access.first_use = found == PREFETCHED or found == LATE
         access.byte_address = access.line << LINE_BITS | moment.byte_address % LINE_BYTES * is_data
-        if self.sees_registers:
+        if access.has_registers:
             access.base = contents.bases[moment.access] if is_data else 0
             access.index = contents.indices[moment.access] if is_data else 0
-        if self.sees_hints:
+        if access.has_hints:
             access.displacement = contents.displacements[moment.access] if is_data else 0
             access.form = contents.forms[moment.access] if is_data else 0
             access.site = contents.sites[moment.access] if is_data else 0

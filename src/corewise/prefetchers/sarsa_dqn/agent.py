@@ -6,7 +6,7 @@ from corewise.jit import Floats, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference
-from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets, Value
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward, Size
@@ -68,6 +68,7 @@ class SarsaDqn(Prefetcher):
 
     def __init__(
         self,
+        without: str = "",
         target: Rule = "sarsa",
         gamma: Discount = 0.2,
         alpha: Fraction = 0.1,
@@ -94,7 +95,8 @@ class SarsaDqn(Prefetcher):
     ) -> None:
         self.ranges, self.degree, self.alpha, self.margin = ranges, degree, alpha, margin
         self.hindsight, self.train_every = hindsight, train_every
-        self.history, self.decisions = History(DELTA_REACH), Decisions(farthest + 1, most_taken=degree + 1)
+        self.history, self.decisions = History(DELTA_REACH, without), Decisions(farthest + 1, degree + 1)
+        self.uses = self.history.parts
         self.far_links, self.coarse = FarLinks(link_entries), CoarseValues(tile_rows, subsets, farthest + 1)
         chooser = (
             NetworkValues(rate, pull, penalty, seed) if fine == "network" else TableValues(rate, penalty)
@@ -105,6 +107,9 @@ class SarsaDqn(Prefetcher):
         self.difference, self.exploration = TemporalDifference(target, gamma), EpsilonGreedy(random, epsilon)
         self.recent = RecentLines(filter_entries)
 
+    def on_value(self, load: Value) -> None:
+        self.history.loaded = load.value
+
     def on_access(self, access: Access) -> None:
         decisions = self.decisions
         slot = self.events % len(decisions.lines)
@@ -112,7 +117,7 @@ class SarsaDqn(Prefetcher):
             self._learn(slot)
         self.events += 1
         self.history.observe(access)
-        decisions.begin(slot, self.history, access.branches)
+        decisions.begin(slot, self.history)
         self.far_links.offer(decisions, slot)
         self.recent.add(access.line, self.events)
         if self._open_ranges(slot):

@@ -3,14 +3,18 @@
 from corewise.jit import Floats, Ints, component
 from corewise.learning.hashing import mix
 from corewise.learning.tile_coding import TileCoding
-from corewise.prefetchers.sarsa_dqn.decisions import DELTA_REACH, LINKS, RANGES, Decisions
+from corewise.prefetchers.parts.history import folded
+from corewise.prefetchers.sarsa_dqn.decisions import CODES, DELTA_REACH, LINKS, RANGES, Decisions
 
-IP, DELTA, EARLIER_DELTA, GLOBAL_DELTA, PAGE_OFFSET, BRANCHES, LINK_LEVEL = (1 << bit for bit in range(7))
-EVERY_ATTRIBUTE = IP | DELTA | EARLIER_DELTA | GLOBAL_DELTA | PAGE_OFFSET | BRANCHES
+DATA, REGISTERS, TYPE, OFFSET, FORM = (1 << code for code in range(CODES))
+IP, DELTA, EARLIER_DELTA, GLOBAL_DELTA, PAGE_OFFSET, BRANCHES, LINK_LEVEL = (
+    1 << CODES + bit for bit in range(7)
+)
+EVERY_ATTRIBUTE = LINK_LEVEL - 1
 # What each table is keyed by. A table that ignores an attribute generalises over it.
 SUBSETS = (
-    *(IP, IP, IP | DELTA, IP | DELTA | EARLIER_DELTA, IP | GLOBAL_DELTA, IP | PAGE_OFFSET),
-    *(IP | BRANCHES, BRANCHES, DELTA | EARLIER_DELTA, IP | LINK_LEVEL),
+    *(IP | DATA, IP | REGISTERS, IP | DELTA, IP | DELTA | EARLIER_DELTA, IP | GLOBAL_DELTA, IP | PAGE_OFFSET),
+    *(IP | BRANCHES, BRANCHES | OFFSET | FORM, DELTA | EARLIER_DELTA | TYPE, IP | LINK_LEVEL | TYPE),
 )
 
 
@@ -41,12 +45,15 @@ class CoarseValues:
             if attributes & GLOBAL_DELTA:
                 key = key << 5 | tiles.coarsen(decisions.global_deltas[slot] + DELTA_REACH, table)
             if attributes & PAGE_OFFSET:
-                key = key << 5 | tiles.coarsen(decisions.lines[slot] & 63, table)
+                key = key << 5 | tiles.coarsen(decisions.page_offsets[slot], table)
             if attributes & BRANCHES:
                 key = key << 4 | decisions.branches[slot] & 15
             if attributes & LINK_LEVEL:
                 key = key << 3 | level
-            tiles.select(table, mix(table + 1, key))
+            key = mix(table + 1, key)
+            for code in range(CODES):
+                key = folded(key, decisions.codes[slot * CODES + code] * (attributes >> code & 1))
+            tiles.select(table, key)
             self.rows[slot * len(SUBSETS) + table] = tiles.selected[table]
         tiles.evaluate()
 

@@ -1,7 +1,7 @@
 """The action space, and the queue in which each decision waits until its reward is known."""
 
 from corewise.jit import Floats, Ints, component, inline
-from corewise.prefetchers.parts.history import IP_BITS, History
+from corewise.prefetchers.parts.history import CODE_BITS, IP_BITS, History
 from corewise.prefetchers.parts.links import NO_LINK
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 
@@ -14,6 +14,8 @@ NOTHING_RANGE = NOTHING // RANGE_SIZE
 DELTA_REACH = 64
 BRANCH_BITS, LINK_BITS = 12, 24
 NO_ACTION = -1
+# The attributes that a slot keeps as codes.
+DATA, REGISTERS, TYPE, OFFSET, FORM, CODES = range(6)
 
 
 @component
@@ -27,7 +29,9 @@ class Decisions:
     deltas: Ints
     earlier_deltas: Ints
     global_deltas: Ints
+    page_offsets: Ints
     branches: Ints
+    codes: Ints
     links: Ints  # The best first.
     link_scores: Floats
     open_ranges: Ints  # A bit for each range.
@@ -43,17 +47,24 @@ class Decisions:
         self.lines, self.branches = Ints(slots, LINE_ADDRESS_BITS), Ints(slots, BRANCH_BITS, signed=False)
         self.ips, self.previous_ips = (Ints(slots, IP_BITS, signed=False) for _ in range(2))
         self.deltas, self.earlier_deltas, self.global_deltas = (Ints(slots, bits=8) for _ in range(3))
+        self.page_offsets, self.codes = (
+            Ints(slots, 6, signed=False),
+            Ints(slots * CODES, CODE_BITS, signed=False),
+        )
         self.links, self.link_scores = Ints(slots * LINKS, LINK_BITS), Floats(slots * LINKS)
         self.open_ranges, self.taken = Ints(slots, RANGES, signed=False), Ints(slots * most_taken, bits=8)
         self.coarse_taken, self.coarse_best, self.fine_taken, self.fine_best = (
             Floats(slots) for _ in range(4)
         )
 
-    def begin(self, slot: int, history: History, branches: int) -> None:
-        self.lines[slot], self.branches[slot] = history.line, branches
+    def begin(self, slot: int, history: History) -> None:
+        self.lines[slot], self.branches[slot] = history.line, history.branches
         self.ips[slot], self.previous_ips[slot] = history.ip, history.previous_ip
         self.deltas[slot], self.earlier_deltas[slot] = history.delta, history.earlier_delta
         self.global_deltas[slot] = history.global_delta
+        self.page_offsets[slot], codes, at = history.place, self.codes, slot * CODES
+        codes[at + DATA], codes[at + REGISTERS] = history.data, history.registers
+        codes[at + TYPE], codes[at + OFFSET], codes[at + FORM] = history.type, history.offset, history.form
         for place in range(slot * LINKS, (slot + 1) * LINKS):
             self.links[place], self.link_scores[place] = NO_LINK, 0.0
         for place in range(slot * self.most_taken, (slot + 1) * self.most_taken):

@@ -4,11 +4,21 @@ from corewise.jit import Floats, component, interface
 from corewise.learning.hashing import hash_into, mix
 from corewise.learning.q_network import Anchor, QNetwork
 from corewise.learning.tile_coding import TileCoding
-from corewise.prefetchers.sarsa_dqn.decisions import ACTIONS, BRANCH_BITS, LINKS, NOTHING, Decisions
+from corewise.prefetchers.parts.history import folded
+from corewise.prefetchers.sarsa_dqn.decisions import (
+    ACTIONS,
+    BRANCH_BITS,
+    CODES,
+    DATA,
+    LINKS,
+    NOTHING,
+    Decisions,
+)
 
 INPUTS = HIDDEN = 128
 INITIAL_DEVIATIONS = (0.15, 0.125, 0.01)
 UPDATES_BETWEEN_PULLS = 256
+CODE_WEIGHT = 1.0
 
 
 @interface
@@ -52,8 +62,12 @@ class NetworkValues(FineValues):
         at = _one_hot(inputs, at, hash_into(decisions.earlier_deltas[slot], 8), 8)
         at = _one_hot(inputs, at, hash_into(decisions.global_deltas[slot], 12), 12)
         at = _one_hot(inputs, at, decisions.previous_ips[slot] >> 8 & 7, 8)
-        at = _one_hot(inputs, at, decisions.lines[slot] >> 3 & 7, 8)
-        at = _one_hot(inputs, at, decisions.lines[slot] & 3, 4)
+        at = _one_hot(inputs, at, decisions.page_offsets[slot] >> 3, 8)
+        at = _one_hot(inputs, at, decisions.page_offsets[slot] & 3, 4)
+        # The paper's network has no room for five more attributes, so they share these inputs.
+        for code in range(CODES):
+            if decisions.codes[slot * CODES + code]:
+                inputs[mix(code, decisions.codes[slot * CODES + code]) % at] += CODE_WEIGHT
         for bit in range(BRANCH_BITS):
             inputs[at + bit] = 0.5 * (decisions.branches[slot] >> bit & 1)
         for rank in range(LINKS):
@@ -89,7 +103,7 @@ class TableValues(FineValues):
 
     def evaluate(self, decisions: Decisions, slot: int) -> None:
         ip = mix(1, decisions.ips[slot])
-        self.tables.select(0, ip)
+        self.tables.select(0, folded(ip, decisions.codes[slot * CODES + DATA]))
         self.tables.select(1, mix(ip, decisions.deltas[slot]))
         self.tables.select(2, mix(ip, decisions.branches[slot] & 15))
         self.tables.evaluate()
