@@ -7,6 +7,8 @@ and the climb starts again, until the budget is spent.
 
 import argparse
 import random
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -124,13 +126,16 @@ def mean_ipc(traces: list[Path], prefetcher: str, workers: int | None) -> float:
     return geometric_mean(run["ipc"] for run in runs)
 
 
-def tune(name: str, traces: list[Path], budget: int, workers: int | None) -> tuple[str, dict[str, float]]:
-    space, tried = SPACES[name], {}
+def tune(
+    name: str, space: dict, measure: Callable[[str], float], budget: int
+) -> tuple[str, dict[str, float]]:
+    """`measure` scores a policy as typed: positive, and higher is better."""
+    tried = {}
 
     def score(point: dict) -> float:
         candidate = typed(name, point)
         if candidate not in tried and len(tried) < budget:
-            tried[candidate] = mean_ipc(traces, candidate, workers)
+            tried[candidate] = measure(candidate)
         return tried.get(candidate, 0.0)
 
     def climbed(point: dict) -> dict:
@@ -158,9 +163,10 @@ def main() -> None:
     parser.add_argument("--budget", type=int, default=250, help="settings tried for each prefetcher")
     parser.add_argument("-j", "--workers", type=int)
     arguments = parser.parse_args()
-    baseline = mean_ipc(arguments.traces, "none", arguments.workers)
+    measure = partial(mean_ipc, arguments.traces, workers=arguments.workers)
+    baseline = measure("none")
     for name in arguments.prefetcher or SPACES:
-        best, tried = tune(name, arguments.traces, arguments.budget, arguments.workers)
+        best, tried = tune(name, SPACES[name], measure, arguments.budget)
         start = next(iter(tried.values())) / baseline
         print(f"{start:.3f} -> {tried[best] / baseline:.3f} in {len(tried)} trials: {best}", flush=True)
 
