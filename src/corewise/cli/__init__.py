@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from corewise import __version__
-from corewise.cli import compare, convert, demo, info, listing, record, run, study, thermal
+from corewise.cli import compare, convert, demo, info, listing, record, run, study, suite, thermal
 from corewise.errors import InputError, printable
 
 BAD_INPUT = 2
@@ -25,6 +25,7 @@ app.command("study")(study.study)
 app.command("info")(info.info)
 app.command("convert")(convert.convert)
 app.command("record", context_settings={"allow_interspersed_args": False})(record.record)
+app.command("suite")(suite.suite)
 app.add_typer(thermal.app, name="thermal")
 
 
