@@ -3,7 +3,7 @@
 from corewise.jit import Doubles, Int32s, component
 from corewise.thermal.view import MOST_TASKS, NONE, View
 
-# The level moves by this much for each kelvin-free second in which twice the budget is spent.
+# At first, the level rises this fast while twice the budget is being spent.
 FIRST_K_PER_S = 2.0
 # The level is never this far below the hottest reading, where lowering it could no longer do anything.
 SLACK_K = 15.0
@@ -66,7 +66,8 @@ class Budget:
                 heir = view.first[cpu] if view.first[cpu] != task else view.following[task]
         if heir != NONE:
             self.delay_s[heir] += self.delay_s[task]
-            self._spend(self.delay_s[task])
+            # Once for the heir, and again for each task that slows the making up of the lost work.
+            self._spend(self.delay_s[task] * view.queued[view.cpu_of[task]])
 
     def _spend(self, excess_s: float) -> None:
         k_per_s = max(FIRST_K_PER_S / (1 + self.busy_s / 2), self.settled_k_per_s)

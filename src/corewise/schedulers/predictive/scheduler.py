@@ -60,13 +60,13 @@ class Predictive(Scheduler):
         frequency: bool = True,
         migration: bool = True,
         move_s: Fraction = 0.001,
-        worth_k: Kelvins = 0.3,
-        softness_k: Annotated[float, Interval(ge=0.5, le=50)] = 2.0,
+        worth_k: Kelvins = 0.5,
+        softness_k: Annotated[float, Interval(ge=0.5, le=50)] = 4.0,
         horizon_s: Seconds = 0.3,
         replan_s: Seconds = 0.2,
-        give_k: Kelvins = 3.0,
-        caution: Annotated[float, Interval(ge=0, le=5)] = 1.3,
-        drift: Fraction = 0.03,
+        give_k: Kelvins = 0.5,
+        caution: Annotated[float, Interval(ge=0, le=5)] = 1.15,
+        drift: Fraction = 0.01,
     ) -> None:
         self.moves, self.slows = migration, frequency and slowdown > 0 and topology.lowest_frequency < 1
         self.worth_k, self.replan_s = worth_k, replan_s
