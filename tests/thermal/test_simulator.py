@@ -64,7 +64,7 @@ def test_random_placement_gives_the_response_of_processor_sharing():
     """Each core is an M/G/1 queue, where the mean response is work / (1 - load)."""
     result = measured("random", load=0.5, measured_s=4000, chip="2x2")
     assert result["mean_response_s"] == pytest.approx(2, rel=0.08)
-    assert result["tasks"] == pytest.approx(0.5 * 4 * 4000, rel=0.03)
+    assert result["responses"] == pytest.approx(0.5 * 4 * 4000, rel=0.03)
 
 
 def test_a_move_costs_work():
@@ -147,7 +147,7 @@ def test_a_task_draws_the_power_of_its_phase():
 
 def test_more_tasks_than_the_view_holds_all_finish():
     result = measured("linux", stream_of(*[(0, 0.02, 5)] * (MOST_TASKS + 500)))
-    assert (result["tasks"], result["unfinished"]) == (MOST_TASKS + 500, 0)
+    assert (result["responses"], result["unfinished"]) == (MOST_TASKS + 500, 0)
 
 
 def test_where_a_run_pauses_does_not_change_it():

@@ -28,7 +28,7 @@ def temperature_metrics(intervals_s: Values, peaks_c: Values, cores_c: Values) -
 
 def response_metrics(responses_s: Values) -> Result:
     return {
-        "tasks": len(responses_s),
+        "responses": len(responses_s),
         "mean_response_s": float(responses_s.mean()),
         "p99_response_s": float(np.quantile(responses_s, 0.99)),
     }

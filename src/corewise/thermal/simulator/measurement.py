@@ -36,10 +36,17 @@ class Experiment:
     programs: Sequence[Program] = ()
 
     def measure(
-        self, scheduler: Scheduler, seed: int, checkpoint: Callable[[], None] = lambda: None
+        self,
+        scheduler: Scheduler,
+        seed: int,
+        checkpoint: Callable[[], None] = lambda: None,
+        trains: bool = False,
     ) -> Result:
-        """Every scheduler meets the same chip and the same tasks under one seed."""
-        curve = self._train(scheduler, seed, checkpoint) if scheduler.learned else None
+        """Under one seed, every scheduler meets the same chip and the same tasks.
+
+        One that learns is trained first. `trains` puts any other through the same.
+        """
+        curve = self._train(scheduler, seed, checkpoint) if trains or scheduler.learned else None
         scenario = self.scenario
         start_s, seconds = scenario.warmup_s, scenario.measured_s
         if self.listed:
