@@ -1,36 +1,63 @@
 import inspect
 import textwrap
+from typing import Any
 
 from corewise.cli.options import AsJson
 from corewise.cli.output import print_json
 
 
 def listing(as_json: AsJson = False) -> None:
-    """List prefetchers, their settings, machines and studies."""
+    """List prefetchers, schedulers, their settings, machines and studies."""
+    from corewise import prefetchers, schedulers
     from corewise.jit import storage_bits
     from corewise.machine.loading import PRESETS
-    from corewise.prefetchers import CATALOGUE
     from corewise.studies.choices import parse_choices
+    from corewise.studies.scheduler_choices import parse_scheduler
     from corewise.studies.study_file import NAMED
+    from corewise.thermal.simulator.scenario import Scenario
 
-    choices = [choice for name in CATALOGUE for choice in parse_choices(name)]
-    prefetchers = [
-        {
-            "name": choice.name,
-            "summary": inspect.cleandoc(choice.kind.__doc__ or "").partition("\n")[0],
-            "storage_bytes": -(-storage_bits(choice.install(seed=0).prefetcher) // 8),
-            "settings": choice.settings,
-            "presets": choice.kind.presets,
-        }
-        for choice in choices
-    ]
+    listed: dict[str, Any] = {
+        "prefetchers": [
+            _facts(choice)
+            | {"storage_bytes": -(-storage_bits(choice.install(seed=0).prefetcher) // 8)}
+            | {"presets": choice.kind.presets}
+            for name in prefetchers.CATALOGUE
+            for choice in parse_choices(name)
+        ],
+        "schedulers": [_facts(parse_scheduler(name)) for name in schedulers.CATALOGUE],
+        "scenario": Scenario.model_validate({}).model_dump(),
+        "machines": list(PRESETS),
+        "studies": list(NAMED),
+    }
     if as_json:
-        print_json({"prefetchers": prefetchers, "machines": list(PRESETS), "studies": list(NAMED)})
+        print_json(listed)
         return
-    for choice, facts in zip(choices, prefetchers, strict=True):
-        settings = [f"{key}={str(value).lower()}" for key, value in choice.settings.items()]
-        presets = [f"presets: {', '.join(choice.kind.presets)}"] if choice.kind.presets else []
-        print(f"{choice.name} ({facts['storage_bytes']:,} bytes)")
-        for paragraph in str(facts["summary"]), " ".join(settings), *presets:
-            print(textwrap.indent(textwrap.fill(paragraph, 76, break_on_hyphens=False), "    "))
+    print("PREFETCHERS")
+    for each in listed["prefetchers"]:
+        presets = f"presets: {', '.join(each['presets'])}" if each["presets"] else ""
+        _print_entry(
+            f"{each['name']} ({each['storage_bytes']:,} bytes)",
+            each["summary"],
+            _typed(each["settings"]),
+            presets,
+        )
+    print("\nSCHEDULERS")
+    for each in listed["schedulers"]:
+        _print_entry(each["name"], each["summary"], _typed(each["settings"]))
+    _print_entry("\nthermal scenario", _typed(listed["scenario"]))
     print(f"\nmachines: {', '.join(PRESETS)}\nstudies: {', '.join(NAMED)}")
+
+
+def _facts(choice: Any) -> dict[str, Any]:
+    summary = inspect.cleandoc(choice.kind.__doc__ or "").partition("\n")[0]
+    return {"name": choice.name, "summary": summary, "settings": choice.settings}
+
+
+def _typed(settings: dict[str, Any]) -> str:
+    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items() if value is not None)
+
+
+def _print_entry(title: str, *paragraphs: str) -> None:
+    print(title)
+    for paragraph in filter(None, paragraphs):
+        print(textwrap.indent(textwrap.fill(paragraph, 76, break_on_hyphens=False), "    "))

@@ -6,7 +6,7 @@ import typer
 
 from corewise.cli.options import Folder, Workers
 from corewise.cli.output import progress_bar, save_text
-from corewise.errors import InputError
+from corewise.files import make_folder
 
 
 def study(
@@ -17,6 +17,13 @@ def study(
     workers: Workers = None,
 ) -> None:
     """Run a study, and write its results and report to a folder."""
+    from corewise.studies.thermal_study_file import is_thermal_study
+
+    run = _study_schedulers if is_thermal_study(name) else _study_prefetchers
+    run(name, folder or Path(f"corewise-{Path(name).stem}"), workers)
+
+
+def _study_prefetchers(name: str, folder: Path, workers: int | None) -> None:
     from corewise.report.page import report_html
     from corewise.report.spreadsheet import results_csv
     from corewise.report.summary import Summary
@@ -24,16 +31,36 @@ def study(
     from corewise.studies.runner import run_plan
     from corewise.studies.study_file import load_study
 
-    plan, folder = load_study(name), folder or Path(f"corewise-{Path(name).stem}")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from None
+    plan = load_study(name)
+    make_folder(folder)
     with progress_bar() as progress:
         summary = Summary(run_plan(plan, progress, workers))
     try:
         print_comparison(summary)
     finally:  # A closed pipe must not cost the results.
-        save_text(folder / "results.json", json.dumps({"runs": summary.runs}))
-        save_text(folder / "results.csv", results_csv(summary.runs))
+        _save(folder, summary.runs, results_csv(summary.runs))
         save_text(folder / "report.html", report_html(summary))
+
+
+def _study_schedulers(name: str, folder: Path, workers: int | None) -> None:
+    from corewise.report.spreadsheet import thermal_csv
+    from corewise.report.terminal import print_thermal
+    from corewise.report.thermal_page import thermal_html
+    from corewise.report.thermal_summary import ThermalSummary
+    from corewise.studies.thermal_runner import run_thermal_plan
+    from corewise.studies.thermal_study_file import load_thermal_study
+
+    plan = load_thermal_study(name)
+    make_folder(folder)
+    with progress_bar() as progress:
+        summary = ThermalSummary(run_thermal_plan(plan, progress, workers))
+    try:
+        print_thermal(summary)
+    finally:
+        _save(folder, summary.runs, thermal_csv(summary.runs))
+        save_text(folder / "report.html", thermal_html(summary))
+
+
+def _save(folder: Path, runs: object, spreadsheet: str) -> None:
+    save_text(folder / "results.json", json.dumps({"runs": runs}))
+    save_text(folder / "results.csv", spreadsheet)

@@ -9,7 +9,15 @@ from corewise.report.summary import RATES, fates_of, storage_bytes_of
 
 
 def results_csv(runs: list[Result]) -> str:
-    rows = [_row(run) for run in runs]
+    return _csv([_row(run) for run in runs])
+
+
+def thermal_csv(runs: list[Result]) -> str:
+    """Each run's figures, then its scenario's settings."""
+    return _csv([_flat({**run, **run["settings"]["scenario"]}) for run in runs])
+
+
+def _csv(rows: list[dict[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
@@ -25,8 +33,17 @@ def _row(run: Result) -> dict[str, Any]:
         **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
         **{rate.title: rate.of_run(run) for rate in RATES},
         "storage_bytes": storage_bytes_of(run),
+        **{f"{part}_nj_per_instruction": nj for part, nj in run["energy"].items()},
         **run["outcomes"],
         **fates_of([run]),
+    }
+
+
+def _flat(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _as_text(value) if isinstance(value, str) else value
+        for key, value in values.items()
+        if isinstance(value, str | int | float)
     }
 
 

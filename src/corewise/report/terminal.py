@@ -9,6 +9,7 @@ from rich.table import Table
 from corewise.errors import printable
 from corewise.machine.measurement import Result
 from corewise.report.summary import OUTCOME_NAMES, RATES, Summary
+from corewise.report.thermal_summary import ThermalSummary
 
 UNLIMITED_WIDTH = 10_000
 _RULE_UNDER_HEADING = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
@@ -60,6 +61,14 @@ def print_comparison(summary: Summary) -> None:
         print_table(["geometric mean", *heading_row[1:]], [rows])
 
 
+def print_thermal(summary: ThermalSummary) -> None:
+    for table in summary.tables:
+        print(table.title)
+        rows = [[name, *(column.text(table, name) for column in table.columns)] for name in table.schedulers]
+        print_table(["", *(column.heading for column in table.columns)], [rows])
+    print(*summary.notes, sep="\n")
+
+
 def print_run(run: Result) -> None:
     facts = [
         ("trace", run["trace"]),
@@ -69,6 +78,7 @@ def print_run(run: Result) -> None:
         ("IPC", f"{run['ipc']:.4f}"),
         ("branch MPKI", f"{run['branch_mpki']:.2f}"),
         ("DRAM lines", f"{run['dram']['reads']:,} read, {run['dram']['writes']:,} written"),
+        ("energy", f"about {run['energy']['total']:.2f} nJ an instruction"),
     ]
     print_table(["", ""], [facts], numbers=False)
     caches = [

@@ -11,7 +11,7 @@ from corewise.studies.policies import built, complete_settings, key_values, poli
 from corewise.thermal.scheduler import HOOKS, Scheduler
 from corewise.thermal.view import Topology
 
-BASELINE = "linux"
+BASELINE, CAPPED = "linux", "linux-capped"
 _CHOICE = re.compile(r"(?P<name>.+?\.py:\w+|[^:]*)(?::(?P<settings>.*))?", re.DOTALL)
 
 

@@ -1,0 +1,140 @@
+"""Runs of schedulers as a table for each scenario, with differences from the baseline paired by seed."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from corewise.errors import printable
+from corewise.studies.scheduler_choices import BASELINE
+from corewise.thermal.metrics import Result
+
+
+class Estimate(NamedTuple):
+    mean: float
+    margin: float
+    """Half of the 95% interval over seeds, or 0 for one seed."""
+
+
+class Table:
+    """Each figure is averaged over the scenario's cases, and then over seeds."""
+
+    def __init__(self, title: str, runs: list[Result]) -> None:
+        self.title, self.runs = printable(title), _grouped(runs, "scheduler")
+        self.schedulers = list(self.runs)
+        self.baseline = BASELINE if BASELINE in self.runs else self.schedulers[0]
+        self._baselines = {_pairing(run): run for run in self.runs[self.baseline]}
+        serial = runs[0].get("settings", {}).get("scenario", {}).get("arrivals") == "serial"
+        self.columns = [
+            column
+            for column in (SERIAL_COLUMNS if serial else COLUMNS)
+            if all(run.get(column.key) is not None for run in runs)
+        ]
+
+    def estimate(self, scheduler: str, key: str, change: bool = False) -> Estimate | None:
+        """A `change` from the baseline is in kelvins for a temperature, and otherwise in per cent."""
+        by_seed = defaultdict(list)
+        for run in self.runs[scheduler]:
+            if not change:
+                by_seed[run["seed"]].append(run[key])
+            elif base := self._baselines.get(_pairing(run)):
+                difference = run[key] - base[key]
+                by_seed[run["seed"]].append(
+                    difference if key.endswith("_c") else 100 * difference / base[key]
+                )
+        means = [fmean(values) for values in by_seed.values()]
+        return Estimate(fmean(means), _margin(means)) if means else None
+
+    def examples(self) -> dict[str, Result]:
+        """One run of each scheduler: that of the first case and seed."""
+        return {name: runs[0] for name, runs in self.runs.items()}
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    key: str
+    form: str
+    change: bool = False
+
+    def text(self, table: Table, scheduler: str) -> str:
+        estimate = table.estimate(scheduler, self.key, self.change)
+        if estimate is None or (self.change and scheduler == table.baseline):
+            return ""
+        if self.change:
+            return f"{estimate.mean:+z{self.form}}" + f" ±{estimate.margin:{self.form}}" * (
+                estimate.margin > 0
+            )
+        cut_short = self.key.endswith("response_s") and any(
+            run.get("unfinished") for run in table.runs[scheduler]
+        )
+        return ">" * cut_short + format(estimate.mean, self.form)
+
+
+def _with_change(heading: str, key: str, form: str, change_form: str, unit: str) -> list[Column]:
+    return [Column(heading, key, form), Column(f"change\n{unit}", key, change_form, change=True)]
+
+
+_MEAN_PEAK = _with_change("mean\npeak C", "mean_peak_c", ".1f", ".2f", "K")
+_RESPONSE = _with_change("response\ns", "mean_response_s", ".3f", ".1f", "%")
+COLUMNS = [
+    *_MEAN_PEAK,
+    *_with_change("max\npeak C", "max_peak_c", ".1f", ".1f", "K"),
+    *_RESPONSE,
+    Column("p99\ns", "p99_response_s", ".2f"),
+    Column("moves\n/s", "moves_per_s", ".1f"),
+]
+# With one task at a time, the ReLeTA paper reads the sensors as each ends.
+SERIAL_COLUMNS = [
+    *_MEAN_PEAK,
+    *_with_change("peak at\nfinish C", "peak_at_finish_c", ".1f", ".2f", "K"),
+    Column("mean\nC", "mean_c", ".1f"),
+    *_RESPONSE,
+]
+
+
+class ThermalSummary:
+    """A run needs `scenario`, `scheduler`, `seed`, and the figures of `corewise.thermal.metrics`."""
+
+    def __init__(self, runs: list[Result]) -> None:
+        self.runs = runs
+        self.tables = [Table(title, members) for title, members in _grouped(runs, "scenario").items()]
+        self.seeds = list(dict.fromkeys(run["seed"] for run in runs))
+        self.notes = [f"Changes are from {self.tables[0].baseline}."]
+        if len(self.seeds) > 1:
+            self.notes[0] += f" ± is the 95% interval over {len(self.seeds)} seeds."
+        if any(run.get("unfinished") for run in runs):
+            self.notes.append("> marks a lower bound: some tasks were still queued when the run ended.")
+
+    def settings(self) -> dict[str, object]:
+        """Those of each scheduler and each case, and the versions, as far as the runs record them."""
+        found = {}
+        for run in self.runs:
+            labels = {
+                "scheduler": run["scheduler"],
+                "scenario": f"{run.get('case', 0) + 1}. {run['scenario']}",
+            }
+            for part, settings in run.get("settings", {}).items():
+                found[printable(labels.get(part, part))] = settings
+        if "versions" in self.runs[0]:
+            found["versions"] = self.runs[0]["versions"]
+        return found
+
+
+def _grouped(runs: list[Result], key: str) -> dict[str, list[Result]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[printable(run[key])].append(run)
+    return dict(groups)
+
+
+def _pairing(run: Result) -> tuple[int, int]:
+    return run.get("case", 0), run["seed"]
+
+
+def _margin(values: list[float]) -> float:
+    if len(values) < 2:
+        return 0.0
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(values) - 1, 0.975) * stdev(values) / len(values) ** 0.5)

@@ -1,0 +1,78 @@
+"""A scenario with the source of its tasks, made ready to simulate. Here the two halves of corewise meet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from corewise.errors import InputError
+from corewise.machine.loading import load_machine
+from corewise.studies.choices import NO_PREFETCHER, parse_choices
+from corewise.studies.energy import phase_watts
+from corewise.studies.progress import Progress
+from corewise.studies.runner import Plan, run_plan
+from corewise.thermal.simulator.chip import Chip, is_mesh
+from corewise.thermal.simulator.measurement import Experiment
+from corewise.thermal.simulator.scenario import MOST_STEPS, Scenario
+from corewise.thermal.simulator.task_file import read_tasks
+from corewise.thermal.simulator.tasks import Program
+
+_POWER_KEYS = {"hot_share", "hot_watts", "cool_watts"}
+_STREAM_KEYS = {"arrivals", "load", "work_s", "warmup_s", "measured_s", "traces", *_POWER_KEYS}
+
+
+class Case(Scenario):
+    """Cases with the same name are pooled in one table."""
+
+    name: str = ""
+    tasks: str | None = None
+    traces: list[str] = []  # noqa: RUF012  (pydantic copies it)
+    prefetcher: str = NO_PREFETCHER
+
+    @model_validator(mode="after")
+    def _has_no_idle_settings(self) -> Self:
+        given = self.model_fields_set
+        for applies, keys, reason in [
+            (self.tasks is not None, _STREAM_KEYS, "when tasks come from a file"),
+            (bool(self.traces), _POWER_KEYS, "when power comes from traces"),
+            (not self.traces, {"prefetcher"}, "without traces"),
+            (self.arrivals == "serial", {"load"}, "when tasks come one at a time"),
+        ]:
+            if applies and given & keys:
+                raise ValueError(f"{min(given & keys)} has no effect {reason}")
+        return self
+
+    @property
+    def title(self) -> str:
+        """Its name, or else all that sets it apart from the default."""
+        tasks = "one task at a time" if self.arrivals == "serial" else f"load {self.load:g}"
+        rest = self.model_dump(exclude_defaults=True, exclude={"chip", "tasks", "arrivals", "load"})
+        if self.traces:
+            rest["traces"] = "+".join(Path(trace).name for trace in self.traces)
+        changes = [f"{key}={value}" for key, value in rest.items()]
+        return self.name or ", ".join([self.chip, self.tasks or tasks, *changes])
+
+    def experiment(self, folder: Path, progress: Progress, workers: int | None) -> Experiment:
+        """Files are found from `folder`."""
+        located = self if is_mesh(self.chip) else self.model_copy(update={"chip": str(folder / self.chip)})
+        chip = Chip(located)
+        if self.tasks is None:
+            traces = [folder / trace for trace in self.traces]
+            return Experiment(self, chip, None, _programs(traces, self.prefetcher, folder, progress, workers))
+        listed = read_tasks(folder / self.tasks)
+        if listed.span_s(chip.cores) / self.step_s > MOST_STEPS:
+            raise InputError(f"{self.tasks}: its tasks take more than the limit of {MOST_STEPS:,} steps")
+        return Experiment(self, chip, listed)
+
+
+def _programs(
+    traces: Sequence[Path], prefetcher: str, folder: Path, progress: Progress, workers: int | None
+) -> list[Program]:
+    """A prefetcher changes both a program's power and how long it runs."""
+    if not traces:
+        return []
+    choices = parse_choices(prefetcher, folder=folder)
+    runs = run_plan(Plan(traces, {prefetcher: choices}, load_machine()).with_baseline(), progress, workers)
+    chosen = prefetcher if choices else NO_PREFETCHER
+    return [Program(phase_watts(run), 1 / run["speedup"]) for run in runs if run["prefetcher"] == chosen]
