@@ -2,10 +2,11 @@
 
 import typer
 
-from corewise.cli.thermal import solve
+from corewise.cli.thermal import compare, solve
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.command("solve")(solve.solve)
+app.command("compare")(compare.compare)
 
 
 @app.callback()
