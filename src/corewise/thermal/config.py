@@ -46,10 +46,10 @@ class Config(Package):
     """A package and how to solve it, with HotSpot's keys and built-in defaults."""
 
     model_type: Annotated[Literal["block", "grid"], AnyCase] = "block"
-    grid_rows: int = Field(64, ge=1, le=MOST_CELLS_A_SIDE)
-    grid_cols: int = Field(64, ge=1, le=MOST_CELLS_A_SIDE)
+    grid_rows: int = Field(default=64, ge=1, le=MOST_CELLS_A_SIDE)
+    grid_cols: int = Field(default=64, ge=1, le=MOST_CELLS_A_SIDE)
     grid_map_mode: Annotated[Literal["avg", "min", "max", "center"], AnyCase] = "center"
-    sampling_intvl: float = Field(3.333e-6, ge=1e-12, le=1e6)
+    sampling_intvl: float = Field(default=3.333e-6, ge=1e-12, le=1e6)
     init_temp: Kelvin = 333.15
     leakage_used: bool = False
     dtm_used: bool = False

@@ -71,8 +71,8 @@ class Package(Settings):
     t_sink: Plate = 0.0069
     k_sink: Conductivity = 400.0
     p_sink: HeatCapacity = 3.55e6
-    r_convec: float = Field(0.1, ge=0, le=1e4)
-    c_convec: float = Field(140.4, ge=0, le=1e6)
+    r_convec: float = Field(default=0.1, ge=0, le=1e4)
+    c_convec: float = Field(default=140.4, ge=0, le=1e6)
     ambient: Kelvin = 318.15
     block_omit_lateral: bool = False
 

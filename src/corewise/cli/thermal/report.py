@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corewise.cli.options import AsJson
+from corewise.cli.thermal.results import Page, check_page, show
+
+
+def report(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="What thermal run --log wrote.")],
+    page: Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report on live runs, as compare does on simulated ones."""
+    from corewise.host.results import read_results
+
+    check_page(page)
+    show(read_results(log), page, as_json)

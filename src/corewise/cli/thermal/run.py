@@ -1,0 +1,134 @@
+import os
+import sys
+from contextlib import ExitStack, redirect_stdout
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corewise.cli.output import note
+from corewise.cli.thermal.options import Root, SensorMap
+from corewise.cli.thermal.results import show
+from corewise.errors import InputError
+
+if TYPE_CHECKING:
+    from corewise.host.hardware import Hardware
+    from corewise.host.plan import Choice, Plan
+
+MOST_PARALLEL = 1024
+
+
+def run(
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- PROGRAM [ARG]...]")] = None,
+    scheduler: Annotated[
+        str, typer.Option("-s", "--scheduler", metavar="S", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")
+    ] = "predictive",
+    jobs: Annotated[Path | None, typer.Option(metavar="FILE", help="Shell commands, one a line.")] = None,
+    parallel: Annotated[
+        int | None,
+        typer.Option(
+            "-P",
+            "--parallel",
+            min=1,
+            max=MOST_PARALLEL,
+            metavar="N",
+            help="Jobs at a time. [default: fill the CPUs]",
+        ),
+    ] = None,
+    cpus_per_job: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Pin each job to N CPUs before it starts.")
+    ] = None,
+    pairs: Annotated[
+        int | None,
+        typer.Option(
+            "--ab", min=1, max=1000, metavar="N", help="Run it all N times with S and N times without."
+        ),
+    ] = None,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append decisions and temperatures, for report.")
+    ] = None,
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="Take temperatures from the model, under the real load.")
+    ] = False,
+    root: Root = Path("/"),
+    sensor_map: SensorMap = None,
+) -> None:
+    """Run real programs where a scheduler puts them."""
+    if sys.platform != "linux":
+        raise InputError("live mode needs Linux")
+    from corewise.host.plan import Plan, read_jobs
+    from corewise.schedulers import CATALOGUE
+
+    if bool(command) == bool(jobs):
+        raise InputError("give either --jobs FILE or -- PROGRAM")
+    load, cpus = cache(partial(_choice, scheduler)), len(os.sched_getaffinity(0))
+    if scheduler not in CATALOGUE:
+        load()  # It may hold a mistake, which must come to light before any job runs.
+    if cpus_per_job and cpus_per_job * (parallel or 1) > 4 * MOST_PARALLEL:
+        raise InputError(f"--cpus-per-job times --parallel is at most {4 * MOST_PARALLEL:,}")
+    if cpus_per_job and cpus_per_job > cpus:
+        raise InputError(f"--cpus-per-job {cpus_per_job}: only {cpus} CPUs may be used here")
+    plan = Plan(
+        jobs=read_jobs(jobs) if jobs else {1: command or []},
+        scheduler=scheduler,
+        load_scheduler=load,
+        note=note,
+        from_file=bool(jobs),
+        parallel=parallel or cpus // (cpus_per_job or 1),
+        cpus_per_job=cpus_per_job,
+        simulate=simulate,
+        pairs=pairs or 0,
+    )
+    _launch(plan, _hardware(plan, root, sensor_map), log)
+
+
+def _choice(typed: str) -> "Choice":
+    from corewise.studies.scheduler_choices import parse_scheduler
+
+    return parse_scheduler(typed)
+
+
+def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | None":
+    """None, after saying why, if nothing can be scheduled here."""
+    from corewise.host.hardware import Hardware
+    from corewise.host.processes import can_watch
+
+    if not can_watch():
+        lack = "this kernel does not show processes' children and waiting times"
+    elif root == Path("/") and not Path("/sys/devices/system/cpu/cpu0").exists():
+        lack = "/sys lists no CPUs"
+    else:
+        hardware = Hardware(root, sensor_map)
+        if plan.simulate or hardware.has_readings:
+            return hardware
+        lack = "no usable CPU temperature sensors"
+    if plan.pairs:
+        raise InputError(f"--ab has nothing to compare: {lack}")
+    note(f"corewise: {lack}; running unpinned")
+    return None
+
+
+def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> None:
+    from corewise.host.child import become, suffer
+    from corewise.host.launcher import Launcher
+    from corewise.host.log import Log
+
+    if not hardware and not plan.from_file:
+        become(plan.jobs[1], plan)
+    with ExitStack() as scratch:
+        if plan.pairs and not log_path:
+            log_path = Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
+        log = Log(log_path if hardware else None)
+        status = Launcher(plan, hardware, log).run()
+        if plan.pairs and status:
+            note("corewise: a job failed, so the comparison was abandoned")
+        elif plan.pairs and log_path:
+            from corewise.host.results import read_results
+
+            with redirect_stdout(sys.stderr):  # Standard output is the jobs'.
+                show(read_results(log_path, log.run))
+    if status < 0:
+        suffer(-status)
+    raise typer.Exit(status if status >= 0 else 128 - status)

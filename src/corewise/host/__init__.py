@@ -1,0 +1,1 @@
+"""Live mode: a Linux machine's sensors, and real jobs placed by the schedulers of the simulator."""

@@ -1,0 +1,187 @@
+"""The process that the user started. It starts the jobs, passes signals on, and ends as they did.
+
+Everything that could fail or take time happens in the supervisor, a second process. If either dies, the
+other unpins the jobs.
+"""
+
+import ctypes
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from corewise.host.activity import Activity
+from corewise.host.channel import Channel
+from corewise.host.child import become, suffer
+from corewise.host.hardware import Hardware
+from corewise.host.log import Log
+from corewise.host.plan import Plan
+from corewise.host.processes import children_of, family_of, repin
+
+# Time for a first compilation on a slow machine.
+LOADING_S = 120
+ANSWER_POLL_S = 0.02
+_ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
+# The terminal sends these to the whole process group, so the jobs have had them already.
+_TERMINAL = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGCONT, signal.SIGWINCH, signal.SIGHUP}
+_WATCHED = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGTTIN, signal.SIGTTOU}
+_SI_KERNEL, _PR_SET_CHILD_SUBREAPER = 0x80, 36
+
+
+class Launcher:
+    """With no hardware there is no supervisor, and the jobs run unpinned."""
+
+    def __init__(self, plan: Plan, hardware: Hardware | None, log: Log) -> None:
+        self._plan, self._log = plan, log
+        self._running: dict[int, int] = {}
+        self._statuses: dict[int, int] = {}
+        self._ended_by, self._ready = 0, False
+        self._channel: Channel | None = None
+        self._supervisor = 0
+        # A shell that has become corewise may have left children of its own.
+        self._strangers = set(children_of(os.getpid(), [os.getpid()]))
+        self._ending = {number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN}
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._first_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
+        if hardware:
+            # Orphans of a job then come to us, and can be found and unpinned.
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+            self._fork_supervisor(hardware)
+
+    def run(self) -> int:
+        """The status of the first job in the file that failed. A signal's is its number, negated."""
+        if self._plan.pairs or self._plan.cpus_per_job:
+            self._ready = bool(self._answer())
+        for pair, scheduled in self._plan.rounds:
+            self._tell("round", pair, scheduled)
+            status = self._run_round(scheduled)
+            if status:
+                break
+        self._dismiss_supervisor()
+        return status
+
+    def _run_round(self, scheduled: bool) -> int:
+        for job in self._plan.jobs:
+            while self._attend(None if len(self._running) >= self._plan.parallel else 0):
+                pass
+            cpus: list[int] = []
+            if scheduled and self._plan.cpus_per_job and not self._ended_by:
+                self._tell("place", job)
+                cpus = (self._answer() or ["placed", []])[1]
+            if self._ended_by:
+                self._statuses[job] = -self._ended_by
+                break
+            self._start(job, cpus)
+        while self._running:
+            self._attend(None)
+        return next((status for _, status in sorted(self._statuses.items()) if status), 0)
+
+    def _start(self, job: int, cpus: list[int]) -> None:
+        pid = os.fork()
+        if not pid:
+            self._drop_handlers()
+            become(self._plan.jobs[job], self._plan, cpus)
+        self._running[pid] = job
+        self._tell("start", job, pid)
+
+    def _drop_handlers(self) -> None:
+        for number in self._ending:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._first_mask)
+
+    def _attend(self, seconds: float | None) -> bool:
+        """Deal with one signal, if one comes in time."""
+        info = signal.sigwaitinfo(_WATCHED) if seconds is None else signal.sigtimedwait(_WATCHED, seconds)
+        if info and info.si_signo == signal.SIGCHLD:
+            self._reap()
+        elif info and info.si_pid != os.getpid():
+            self._pass_on(info.si_signo, from_kernel=info.si_code == _SI_KERNEL)
+        return bool(info)
+
+    def _pass_on(self, number: int, from_kernel: bool) -> None:
+        if number in self._ending:
+            self._ended_by = number
+        # A terminal that hangs up tells only the leader of its session.
+        told_us_alone = number in (signal.SIGHUP, signal.SIGCONT) and os.getsid(0) == os.getpid()
+        if not (from_kernel and number in _TERMINAL) or told_us_alone:
+            for pid in self._running:
+                # The shell that runs a line of the file would not pass it on.
+                for each in list(family_of(pid)) if self._plan.from_file else [pid]:
+                    with suppress(OSError):
+                        os.kill(each, number)
+        if number == signal.SIGTSTP:
+            suffer(number)
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended[0], os.waitstatus_to_exitcode(ended[1])
+                if pid in self._running:
+                    job = self._running.pop(pid)
+                    self._statuses[job] = status
+                    self._tell("end", job, pid, status)
+                elif pid == self._supervisor:
+                    self._do_without_supervisor(status)
+
+    def _do_without_supervisor(self, status: int) -> None:
+        if status < 0:
+            cause = "hung" if status == -signal.SIGALRM else f"was ended by signal {-status}"
+            self._plan.note(f"corewise: the scheduler {cause}; jobs run unpinned")
+        # After an exception it has undone its own pins, but not those of a job that has just started.
+        if self._has_loaded() and (status < 0 or self._plan.cpus_per_job):
+            for pid in set(children_of(os.getpid(), [os.getpid()])) - self._strangers:
+                repin(family_of(pid), None, frozenset(os.sched_getaffinity(0)))
+        self._supervisor, self._channel = 0, None
+
+    def _tell(self, kind: str, *facts: object) -> None:
+        if self._channel:
+            self._channel.send(kind, time.monotonic(), *facts)
+
+    def _answer(self) -> list[Any] | None:
+        with suppress(EOFError):
+            while self._channel and not self._ended_by:
+                if message := self._channel.receive(ANSWER_POLL_S):
+                    return message
+                self._attend(0)
+        return None
+
+    def _has_loaded(self) -> bool:
+        with suppress(EOFError):
+            self._ready = self._ready or bool(self._channel and self._channel.receive(0))
+        return self._ready
+
+    def _dismiss_supervisor(self) -> None:
+        if not self._channel:
+            return
+        # One that is still loading has pinned nothing and learned nothing, and is not worth the wait.
+        if not self._has_loaded() and (self._ended_by or not self._log):
+            os.kill(self._supervisor, signal.SIGKILL)
+        self._channel.close()
+        os.waitpid(self._supervisor, 0)
+
+    def _fork_supervisor(self, hardware: Hardware) -> None:
+        ours, theirs = socket.socketpair()
+        self._supervisor = os.fork()
+        if not self._supervisor:
+            ours.close()
+            self._supervise(hardware, Channel(theirs))
+        theirs.close()
+        self._channel = Channel(ours)
+
+    def _supervise(self, hardware: Hardware, channel: Channel) -> NoReturn:
+        try:
+            os.setsid()  # Signals for the jobs' process group are not for us.
+            self._drop_handlers()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.dup2(2, 1)
+            signal.alarm(LOADING_S)
+            activity = Activity(hardware.cpus)
+            from corewise.host.supervisor import Supervisor
+
+            Supervisor(self._plan, hardware, self._log, channel, activity, self._strangers).serve()
+        except BaseException as error:
+            self._plan.note(f"corewise: the scheduler failed; jobs run unpinned: {error or repr(error)}")
+        finally:
+            os._exit(0)

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+from host.trees import Tree
+
+from corewise.errors import InputError
+from corewise.host.results import read_results
+
+claims = pytest.importorskip("corewise.host.claims", reason="needs POSIX locks")
+
+
+def write_log(path, *runs):
+    lines = [
+        json.dumps({"run": str(run), "s": seconds, "event": event, **facts}) + "\n"
+        for run, records in enumerate(runs)
+        for seconds, event, facts in records
+    ]
+    path.write_text("".join(lines) + '{"run": "0", "s": 9, "ev')
+    return path
+
+
+def records(scheduler, version=1):
+    begin = {"scheduler": scheduler, "settings": {}, "simulated": False, "sensor_of": [0, 0, 1, -1]}
+    return [
+        (0, "begin", begin | {"version": version}),
+        (0.5, "readings", {"celsius": [99, 99]}),
+        (1, "round", {"pair": 0, "scheduled": True}),
+        (1, "start", {"job": 1}),
+        (2, "start", {"job": 2}),
+        (2, "readings", {"celsius": [50, 60]}),
+        (3, "end", {"job": 2}),
+        (4.5, "end", {"job": 1}),
+        (5, "readings", {"celsius": [70, None]}),
+        (6, "readings", {"celsius": [99, 99]}),
+    ]
+
+
+def test_a_round_is_weighted_by_time_and_holds_only_its_own_readings(tmp_path):
+    (result,) = read_results(write_log(tmp_path / "log", records("releta")))
+    assert (result["mean_peak_c"], result["max_peak_c"]) == ((60 + 3 * 70) / 4, 70)
+    assert (result["cores_c"], result["mean_response_s"]) == ([65, 65, 60], (1 + 3.5) / 2)
+
+
+def test_runs_in_one_log_are_paired_in_order(tmp_path):
+    results = read_results(write_log(tmp_path / "log", *map(records, ["releta", "coolest", "releta"])))
+    assert [(each["scheduler"], each["seed"]) for each in results] == [
+        ("releta", 0),
+        ("coolest", 0),
+        ("releta", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [
+        (records("dsm", version=2), "log:1: a log of version 2"),
+        (records("dsm")[1:], "damaged"),
+        ([], "no run"),
+    ],
+)
+def test_a_log_that_cannot_be_trusted_is_refused(tmp_path, run, cause):
+    with pytest.raises(InputError, match=cause):
+        read_results(write_log(tmp_path / "log", run))
+
+
+def test_a_job_keeps_distinct_usable_cpus_whatever_the_scheduler_does(tmp_path):
+    from corewise.host.cpus import online_cpus
+    from corewise.host.placer import Placer
+    from corewise.thermal.scheduler import Scheduler
+    from corewise.thermal.view import Topology
+
+    class PilesUp(Scheduler):
+        def place(self, view, task):
+            return min(cpu for cpu in range(view.cpus) if view.allowed[cpu])
+
+        def adjust(self, view):
+            for task in range(view.tasks):
+                view.move(task, 1)
+
+    for number in 0, 2, 5, 6, 7:
+        Tree(tmp_path).cpu(number)
+    placer = Placer(
+        PilesUp(), Topology.plain(5), online_cpus(tmp_path), frozenset({2, 6, 7}), claims.Claims(tmp_path)
+    )
+    with placer.turn():
+        placement = placer.place(2, 0.0)
+        assert (placer.adjust(), placement.mask) == ({}, {2, 6})
