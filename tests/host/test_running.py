@@ -344,12 +344,11 @@ if len(WIDE) == 1:
 """
     arguments = "--simulate", "--ab", 2, "--cpus-per-job", 1, "--log", "log", *job(source)
     status, output, table = machine.run(*arguments)
-    assert (status, [len(line.split()) for line in output.splitlines()]) == (0, [1, 2, 2, 1])
+    assert (status, [len(line.split()) for line in output.splitlines()]) == (0, [2, 2, 1, 1, 2])
     assert "simulated" in table and "predictive" in table and "linux" in table
     report = machine.run("log", "-o", "page.html", "--json", command=("thermal", "report"))[1]
     runs = json.loads(report)["runs"]
-    assert [(run["scheduler"], run["seed"]) for run in runs] == [
-        *[("predictive", 0), ("linux", 0), ("linux", 1), ("predictive", 1)]
-    ]
-    assert runs[0]["max_peak_c"] > 45
+    assert [run["scheduler"] for run in runs] == ["linux", "predictive", "predictive", "linux"]
+    assert [run["seed"] for run in runs] == [0, 0, 1, 1]
+    assert runs[1]["max_peak_c"] > 45
     assert "Temperature over time" in (machine.folder / "page.html").read_text()

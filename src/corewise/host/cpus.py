@@ -30,10 +30,11 @@ class Cpu:
 
 def online_cpus(root: Path) -> list[Cpu]:
     system = root / "sys/devices/system/cpu"
-    listed = cpu_list(text_of(system / "online"))
+    present = numbered(system, "cpu")
+    listed = cpu_list(text_of(system / "online")) if present else None
     folders = {
         number: folder
-        for number, folder in numbered(system, "cpu").items()
+        for number, folder in present.items()
         if (number in listed if listed else text_of(folder / "online") != "0")
     }
     if not folders:

@@ -9,7 +9,7 @@ BUSY_SHARE = 0.5
 # Demand may pass a whole number of CPUs by this much before it counts as one more.
 SLACK = 0.2
 # Each narrowing that has to be undone makes the next one wait longer, which bounds what they can cost.
-FIRST_PATIENCE_S, PATIENCE_GROWTH = 0.5, 4
+FIRST_PATIENCE_S, PATIENCE_GROWTH, LONGEST_PATIENCE_S = 0.5, 4, 32
 
 
 class Demand:
@@ -29,9 +29,13 @@ class Demand:
         self._history: object = None
 
     def sample(self, now_s: float, elapsed_s: float) -> None:
-        threads = processes.threads_of(self.pid)
-        seconds = {tid: processes.seconds_of(self.pid, tid) for tid in threads}
-        children, history = processes.children_of(self.pid, threads), processes.history_of(self.pid)
+        seconds = {tid: processes.seconds_of(self.pid, tid) for tid in self._seconds}
+        children, history = self.children, self._history
+        # A process that has not run has started nothing.
+        if not seconds or seconds != self._seconds:
+            threads = processes.threads_of(self.pid)
+            seconds = {tid: seconds.get(tid) or processes.seconds_of(self.pid, tid) for tid in threads}
+            children, history = processes.children_of(self.pid, threads), processes.history_of(self.pid)
         self.branched = bool(
             seconds.keys() - self._seconds.keys()
             or {*children} - {*self.children}
@@ -58,4 +62,5 @@ class Demand:
         return now_s - self.steady_since_s >= self.patience_s
 
     def back_off(self, now_s: float) -> None:
-        self.patience_s, self.steady_since_s = self.patience_s * PATIENCE_GROWTH, now_s
+        self.patience_s = min(self.patience_s * PATIENCE_GROWTH, LONGEST_PATIENCE_S)
+        self.steady_since_s = now_s

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from corewise.host.activity import Activity
 from corewise.host.channel import Channel
-from corewise.host.child import become, suffer
+from corewise.host.child import CANNOT_RUN, become, handing_down, spawn_shell, suffer
 from corewise.host.hardware import Hardware
 from corewise.host.log import Log
 from corewise.host.plan import Plan
@@ -57,7 +57,7 @@ class Launcher:
         for pair, scheduled in self._plan.rounds:
             self._tell("round", pair, scheduled)
             status = self._run_round(scheduled)
-            if status:
+            if status or not self._channel:
                 break
         self._dismiss_supervisor()
         return status
@@ -79,10 +79,18 @@ class Launcher:
         return next((status for _, status in sorted(self._statuses.items()) if status), 0)
 
     def _start(self, job: int, cpus: list[int]) -> None:
-        pid = os.fork()
-        if not pid:
-            self._drop_handlers()
-            become(self._plan.jobs[job], self._plan, cpus)
+        arguments = self._plan.jobs[job]
+        try:
+            with handing_down(cpus):
+                pid = spawn_shell(arguments, self._first_mask) if self._plan.from_file else os.fork()
+                if not pid:
+                    self._drop_handlers()
+                    become(arguments, self._plan.note)
+        except OSError as error:
+            self._plan.note(f"corewise: job {job} could not start: {error.strerror}")
+            self._statuses[job] = CANNOT_RUN
+            self._tell("unstarted", job)
+            return
         self._running[pid] = job
         self._tell("start", job, pid)
 

@@ -28,7 +28,11 @@ class Pinning:
             self._log.placed("pin", job, pid, placement.mask, placement.decision_s)
 
     def job_ended(self, job: int, pid: int) -> None:
-        if self._pids.pop(job, None):
+        self.release(job)
+
+    def release(self, job: int) -> None:
+        self._pids.pop(job, None)
+        if job in self._placements:
             self._placer.release(self._placements.pop(job))
 
     def tick(self, now_s: float, elapsed_s: float) -> None:
@@ -48,5 +52,5 @@ class Pinning:
     def release_all(self, reason: str) -> None:
         self.unpin_all()
         for job, pid in list(self._pids.items()):
-            self.job_ended(job, pid)
+            self.release(job)
             self._log.write("widen", job=job, pid=pid, reason=reason)

@@ -42,12 +42,14 @@ class Plan:
     """If not 0, run everything this many times with the scheduler and as many without."""
 
     @property
-    def rounds(self) -> list[tuple[int, bool]]:
-        """The pair of each, and whether it is scheduled. The order ABBA cancels a steady drift."""
-        orders = (True, False), (False, True)
-        return [(pair, scheduled) for pair in range(self.pairs) for scheduled in orders[pair % 2]] or [
-            (0, True)
-        ]
+    def rounds(self) -> list[tuple[int | None, bool]]:
+        """The pair of each, and whether it is scheduled.
+
+        A first round in no pair warms the chip and the caches, and the order ABBA cancels a steady drift.
+        """
+        orders = (False, True), (True, False)
+        paired = [(pair, scheduled) for pair in range(self.pairs) for scheduled in orders[pair % 2]]
+        return [(None, False), *paired] if paired else [(0, True)]
 
 
 def read_jobs(path: Path) -> dict[int, list[str]]:

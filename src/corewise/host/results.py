@@ -53,7 +53,7 @@ def _rounds(records: list[Record], earlier: list[Result]) -> list[Result]:
     openings = [index for index, record in enumerate(records) if record["event"] == "round"]
     for first, end in pairwise([*openings, len(records)]):
         opening, events = records[first], records[first:end]
-        if not (ends := _of_kind("end", events)):
+        if opening["pair"] is None or not (ends := _of_kind("end", events)):
             continue
         # A reading speaks for the interval before it, so the one that follows the last job counts too.
         during = readings[bisect_right(times_s, opening["s"]) : bisect_left(times_s, ends[-1]["s"]) + 1]

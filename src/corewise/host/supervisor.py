@@ -100,7 +100,7 @@ class Supervisor:
                 self._tick(time.monotonic())
                 spent_s, cpu_s = time.process_time() - cpu_s, time.process_time()
                 affordable_s = min(max(spent_s / MOST_SHARE, INTERVAL_S), LONGEST_INTERVAL_S)
-                interval_s += (affordable_s - interval_s) / 4
+                interval_s += (affordable_s - interval_s) / 2
 
     def _tick(self, now_s: float) -> None:
         elapsed_s, self._ticked_s = now_s - self._ticked_s, now_s
@@ -136,7 +136,7 @@ class Supervisor:
         except InputError as error:
             self._plan.note(f"corewise: what was learned could not be saved: {error}")
 
-    def _on_round(self, at_s: float, pair: int, scheduled: bool) -> None:
+    def _on_round(self, at_s: float, pair: int | None, scheduled: bool) -> None:
         self._way.release_all("ended")
         self._log.write("round", at_s, pair=pair, scheduled=scheduled)
         self._scheduled = scheduled
@@ -151,6 +151,10 @@ class Supervisor:
     def _on_start(self, at_s: float, job: int, pid: int) -> None:
         self._log.write("start", at_s, job=job, pid=pid)
         self._way.job_started(job, pid)
+
+    def _on_unstarted(self, at_s: float, job: int) -> None:
+        if isinstance(self._way, Pinning):
+            self._way.release(job)
 
     def _on_end(self, at_s: float, job: int, pid: int, status: int) -> None:
         self._log.write("end", at_s, job=job, status=status)

@@ -43,7 +43,7 @@ def run(
     pairs: Annotated[
         int | None,
         typer.Option(
-            "--ab", min=1, max=1000, metavar="N", help="Run it all N times with S and N times without."
+            "--ab", min=1, max=1000, metavar="N", help="After a warm-up, run N times with S and N without."
         ),
     ] = None,
     log: Annotated[
@@ -116,7 +116,7 @@ def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) ->
     from corewise.host.log import Log
 
     if not hardware and not plan.from_file:
-        become(plan.jobs[1], plan)
+        become(plan.jobs[1], note)
     with ExitStack() as scratch:
         if plan.pairs and not log_path:
             log_path = Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
