@@ -24,7 +24,7 @@ class LinuxCapped(Scheduler):
     budget: Budget
 
     def __init__(
-        self, slowdown: Fraction = 0.025, rise_k: Kelvins = 24.0, drift: Fraction = 0.03, seed: int = 0
+        self, slowdown: Fraction = 0.025, rise_k: Kelvins = 18.0, drift: Fraction = 0.03, seed: int = 0
     ) -> None:
         self.rise_k, self.random = rise_k, Random(seed)
         self.budget = Budget(slowdown, 0.0, drift)

@@ -27,11 +27,11 @@ class Ltb(Scheduler):
         topology: Topology,
         among: Among = "least-loaded",
         alpha: Fraction = 0.8,
-        gamma: Discount = 0.9,
+        gamma: Discount = 0.0,
         epsilon: Fraction = 0.3,
         settling: Count = 200,
-        hidden: Units = 32,
-        threshold_c: Celsius = 80.0,
+        hidden: Units = 64,
+        threshold_c: Celsius = 70.0,
         seed: int = 0,
     ) -> None:
         cpus, self.threshold_c = topology.cpus, threshold_c

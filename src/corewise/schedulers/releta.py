@@ -21,9 +21,9 @@ class Releta(Scheduler):
     the previous task less the temperature of the chosen core after this one.
 
     Reconstructed: L as utilisation times frequency; the terms of the reward (`reward=mean` is the other
-    reading); the table's rows; the network's shape; and every default but `alpha`. Departures: inputs are
-    centred and steps normalised, without which a rate of 0.8 diverges; and it chooses among the
-    least-loaded cores unless `among=all`, because nothing in its reward objects to a queue.
+    reading); the table's rows; the network's shape; and the defaults, which are tuned, `alpha` apart.
+    Departures: inputs are centred, errors clipped and steps normalised, so that a rate of 0.8 is stable;
+    and it chooses among the least-loaded cores unless `among=all`, as nothing in its reward minds a queue.
     """
 
     learned = LEARNED
@@ -48,12 +48,12 @@ class Releta(Scheduler):
         reward: Literal["core", "mean"] = "core",
         among: Among = "least-loaded",
         alpha: Fraction = 0.8,
-        gamma: Discount = 0.9,
-        epsilon: Fraction = 0.3,
+        gamma: Discount = 0.0,
+        epsilon: Fraction = 0.1,
         settling: Count = 200,
-        hidden: Units = 32,
-        time_constant_s: Seconds = 0.2,
-        trend_s: Seconds = 0.1,
+        hidden: Units = 64,
+        time_constant_s: Seconds = 0.02,
+        trend_s: Seconds = 0.02,
         threshold_c: Celsius = 100.0,
         seed: int = 0,
     ) -> None:

@@ -7,6 +7,8 @@ from corewise.thermal.view import MOST_TASKS, NONE, View
 FIRST_K_PER_S = 2.0
 # The level is never this far below the hottest reading, where lowering it could no longer do anything.
 SLACK_K = 15.0
+# Moves may take this share of the budget, saved up over at most this long.
+MOVES_SHARE, MOVES_SAVED_S = 0.5, 10.0
 
 
 @component
@@ -23,6 +25,7 @@ class Budget:
     level_c: float
     busy_s: float
     usual_tasks: float
+    move_credit_s: float
     delay_s: Doubles
     ran_on: Int32s
 
@@ -43,7 +46,10 @@ class Budget:
         self.usual_tasks += (view.tasks - self.usual_tasks) * min(
             view.elapsed_s / min(self.busy_s, 60.0), 1.0
         )
-        spent_s = 0.0
+        spent_s, credit_per_s = 0.0, MOVES_SHARE * self.slowdown * view.tasks
+        self.move_credit_s = min(
+            self.move_credit_s + credit_per_s * view.elapsed_s, credit_per_s * MOVES_SAVED_S
+        )
         for cpu in range(view.cpus):
             # What a governor or the hardware takes away is not the scheduler's to answer for.
             lost = 1 - view.frequency[cpu] if view.limit[cpu] < 1 else 0.0
@@ -54,6 +60,7 @@ class Budget:
                 self.delay_s[task] += delay_s
                 self.ran_on[task] = cpu
                 spent_s += delay_s
+                self.move_credit_s -= moved * self.move_s
                 task = view.following[task]
         self._spend(spent_s - self.slowdown * (view.tasks * view.elapsed_s - spent_s))
         if self.level_c < peak_c - SLACK_K and spent_s == 0:

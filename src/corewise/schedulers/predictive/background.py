@@ -4,12 +4,12 @@ import math
 
 from corewise.jit import Doubles, Floats, component
 
-QUICK_S, SLOW_S = 0.04, 0.3  # The time constants through which one CPU warms another.
+QUICK_S, SLOW_S = 0.04, 0.15  # The time constants through which one CPU warms another.
 NOISE_K2 = 0.4  # The variance of a reading.
 DRIFT_K2_PER_S = 0.3
 # Most of the difference between idle readings is the sensors' error, and the rest is leakage.
 SENSOR_SHARE_OF_OFFSET = 0.85
-USUAL_S = 1.0
+USUAL_S = 0.4
 FIRST_RATE, LAST_RATE, LESSONS_PER_INPUT = 0.1, 0.01, 50
 QUIET_K2_PER_CPU = 10.0
 OFFSET_LESSONS = 300

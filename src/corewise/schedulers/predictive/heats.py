@@ -11,7 +11,7 @@ WANDER_K2_PER_S = 0.1
 # A reading this many deviations from the forecast means that the task has entered a new phase.
 NEW_PHASE_DEVIATIONS = 4.0
 TASKS_REMEMBERED = 200
-LAST_GAIN_RATE = 0.01
+LAST_GAIN_RATE = 0.02
 # A move says little about gains unless the task's heat is well above this.
 TELLING_RISE_K = 8.0
 

@@ -7,9 +7,6 @@ from corewise.schedulers.predictive.background import SLOW_S, Background
 from corewise.schedulers.predictive.heats import Heats
 from corewise.thermal.view import View
 
-# The weights change slowly, and copying them is the dearest part of a plan.
-PLANS_PER_COPY = 16
-
 
 @component
 class Outlook:
@@ -44,7 +41,8 @@ class Outlook:
 
     def refresh(self, view: View) -> None:
         cpus = view.cpus
-        if self.plans % PLANS_PER_COPY == 0:
+        # The weights change slowly, and copying them is the dearest part of a plan.
+        if self.plans % cpus == 0:
             self._copy_coupling(cpus)
         self.plans += 1
         for cpu in range(cpus):

@@ -16,6 +16,8 @@ from corewise.thermal.view import NONE, TASK_LOAD, Topology, View
 
 IDLE_UTILISATION = 0.1
 SWAPS_PER_PLAN = 4
+# On a larger chip the CPUs take turns, so that a search does not grow with the square of their number.
+SOURCES_PER_SEARCH = 16
 
 
 @component
@@ -50,6 +52,7 @@ class Predictive(Scheduler):
     ceiling: Ceiling
     budget: Budget
     plan_at_s: float
+    turn: int
     rise_k: Doubles
     speaker: Int32s  # For each sensor, the CPU whose temperature it has just given, or NONE.
 
@@ -60,10 +63,10 @@ class Predictive(Scheduler):
         frequency: bool = True,
         migration: bool = True,
         move_s: Fraction = 0.001,
-        worth_k: Kelvins = 0.5,
-        softness_k: Annotated[float, Interval(ge=0.5, le=50)] = 4.0,
-        horizon_s: Seconds = 0.3,
-        replan_s: Seconds = 0.2,
+        worth_k: Kelvins = 0.3,
+        softness_k: Annotated[float, Interval(ge=0.5, le=50)] = 3.0,
+        horizon_s: Seconds = 0.1,
+        replan_s: Seconds = 0.06,
         give_k: Kelvins = 0.5,
         caution: Annotated[float, Interval(ge=0, le=5)] = 1.15,
         drift: Fraction = 0.01,
@@ -78,7 +81,8 @@ class Predictive(Scheduler):
 
     def on_start(self, view: View) -> None:
         self.background.start(view.mean_celsius())
-        self.plan_at_s, self.outlook.plans = view.now_s, 0
+        self.budget.move_credit_s = 0.0
+        self.plan_at_s, self.turn, self.outlook.plans = view.now_s, 0, 0
 
     def on_readings(self, view: View) -> None:
         background = self.background
@@ -98,8 +102,7 @@ class Predictive(Scheduler):
             if cpu != NONE and view.utilisation[cpu] < IDLE_UTILISATION:
                 background.learn(cpu, view.reading_c[sensor], view.now_s)
         background.settle()
-        if self.slows:
-            self.budget.account(view, self.ceiling.peak_c)
+        self.budget.account(view, self.ceiling.peak_c if self.slows else view.peak_celsius())
 
     def on_finish(self, view: View, task: int) -> None:
         self.heats.close(task)
@@ -118,7 +121,7 @@ class Predictive(Scheduler):
                 if busiest == NONE:
                     break
                 view.move(view.first[busiest], self._best_cpu(view, view.first[busiest]))
-            if view.now_s >= self.plan_at_s:
+            if view.now_s >= self.plan_at_s and self.budget.move_credit_s > 0:
                 self.plan_at_s = view.now_s + self.replan_s
                 for _ in range(SWAPS_PER_PLAN):
                     if not self._swap_best_pair(view):
@@ -157,7 +160,8 @@ class Predictive(Scheduler):
     def _swap_best_pair(self, view: View) -> bool:
         outlook, hot, cool, best_cost = self.outlook, NONE, NONE, -self.worth_k
         outlook.refresh(view)
-        for one in range(view.cpus):
+        for _ in range(min(view.cpus, SOURCES_PER_SEARCH)):
+            one = self.turn = (self.turn + 1) % view.cpus
             if -outlook.rise_k[one] * outlook.pressure[one] >= best_cost or view.foreign[one]:
                 continue
             for other in range(view.cpus):
