@@ -156,10 +156,16 @@ def test_where_a_run_pauses_does_not_change_it():
     assert run(whole, 400).tolist() == [each for steps in (1, 7, 392) for each in run(pieces, steps)]
 
 
-def test_a_bad_choice_of_cpu_is_an_error():
+def test_listed_tasks_are_measured_to_their_end():
+    result = measured(Scripted(), stream_of(*[(0, 1, 5)] * 3))
+    assert result["timeline"]["seconds"][-1] == pytest.approx(3, abs=0.021)
+
+
+@pytest.mark.parametrize(("cpu", "message"), [(8, "does not exist"), (None, "cannot return None")])
+def test_a_bad_choice_of_cpu_is_an_error(cpu, message):
     scheduler = Scripted()
-    scheduler.place = lambda view, task: 8
-    with pytest.raises((InputError, ValueError), match="does not exist"):
+    scheduler.place = lambda view, task: cpu
+    with pytest.raises(InputError, match=message):
         response_s(scheduler, (0, 1, 5))
 
 

@@ -111,12 +111,20 @@ def _callback(method: Any) -> Any:
                 value if kind in _C_TYPES else COMPONENTS_BY_ADDRESS[value]
                 for value, kind in zip(passed, parameters, strict=True)
             ]
-            value = getattr(_plain_objects[identity], method.__name__)(*arguments)
+            bound = getattr(_plain_objects[identity], method.__name__)
+            value = bound(*arguments)
             if returned in _C_TYPES:
-                _C_TYPES[returned].from_address(result).value = value
+                _return(_C_TYPES[returned].from_address(result), value, bound)
         except BaseException as error:
             _raised.error = error
             return _PYTHON_RAISED
         return 0
 
     return _prototype(parameters)(call)
+
+
+def _return(result: Any, value: Any, bound: Any) -> None:
+    try:
+        result.value = value
+    except TypeError:
+        raise mistake_in(bound, f"{bound.__name__} cannot return {value!r}") from None

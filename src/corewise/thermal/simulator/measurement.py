@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corewise.errors import InputError
 from corewise.jit import Doubles, compiled
@@ -20,7 +20,7 @@ from corewise.thermal.simulator.tasks import Program, Stream, arrivals_per_s, ge
 
 CURVE_POINTS = 20
 MOST_TRAINING_STEPS = 500_000
-# Tasks that are still running this many mean tasks' work after the last arrival count as ending then.
+# Tasks that are still running this long after the last arrival, in mean tasks' work, count as ending then.
 DRAIN_WORK = 600
 # Compiled code cannot be interrupted, so it returns this often.
 STRETCH_STEPS = 1000
@@ -28,7 +28,7 @@ STRETCH_STEPS = 1000
 
 @dataclass(frozen=True)
 class Experiment:
-    """Tasks are those of `listed`, all of them measured, or else generated."""
+    """Tasks are generated, or are those of `listed`, which are measured until the last one ends."""
 
     scenario: Scenario
     chip: Chip
@@ -52,12 +52,19 @@ class Experiment:
         if self.listed:
             start_s, seconds = 0.0, self.listed.span_s(self.chip.cores)
         stream = self.listed or self._generated(start_s + seconds, [seed, 1])
+        measured = stream.arrival_s >= start_s
+        if not measured.any():
+            raise InputError("no task arrives in the measured time; raise load or measured_s")
         episode = _Episode(self, stream, start_s + seconds, scheduler, seed, checkpoint)
         episode.advance(start_s)
         totals = episode.simulation.totals = Totals(self.chip.cores)
-        result = _totalled(episode.advance(seconds), totals, scenario.step_s)
-        episode.drain()
-        return result | episode.responses(stream.arrival_s >= start_s) | {"learning_curve": curve}
+        peaks_c = episode.advance(seconds)
+        if self.listed:
+            peaks_c = np.concatenate([peaks_c, *episode.drain()])
+        result = _totalled(peaks_c, totals, scenario.step_s)
+        if not self.listed:
+            episode.drain()
+        return result | episode.responses(measured) | {"learning_curve": curve}
 
     def _train(self, scheduler: Scheduler, seed: int, checkpoint: Callable[[], None]) -> Result | None:
         tasks, cores = self.scenario.training_tasks, self.chip.cores
@@ -106,16 +113,17 @@ class _Episode:
                 raise InputError(f"the chip passed {HIGHEST_C:g} C: give it less power or better cooling")
         return peaks_c
 
-    def drain(self) -> None:
-        simulation, work_s = self.simulation, self.stream.work_s
-        for _ in range(DRAIN_WORK):
-            if np.isfinite(simulation.runs.finished_s.values).all() or simulation.steps > 2 * MOST_STEPS:
-                return
-            self.advance(work_s.mean())
+    def drain(self) -> list[Values]:
+        """Run until the last task ends. No stretch overshoots, as no task outruns its work."""
+        simulation, view, stretches = self.simulation, self.simulation.dispatcher.view, []
+        last_step = simulation.steps + min(
+            DRAIN_WORK * max(self.stream.work_s.mean() / simulation.step_s, 1), MOST_STEPS
+        )
+        while (view.tasks or simulation.runs.admitted < len(self.stream)) and simulation.steps < last_step:
+            stretches.append(self.advance(max(simulation.runs.left_s.values.max(), simulation.step_s)))
+        return stretches
 
-    def responses(self, measured: Any) -> Result:
-        if not measured.any():
-            raise InputError("no task arrived in the measured time; raise load or measured_s")
+    def responses(self, measured: NDArray[np.bool]) -> Result:
         simulation = self.simulation
         finished_s = simulation.runs.finished_s.values
         response_s = (np.minimum(finished_s, simulation.dispatcher.view.now_s) - self.stream.arrival_s)[

@@ -16,13 +16,14 @@ from corewise.thermal.text import number, numbered_lines
 COLUMNS = {"arrival_s": (0, 1e6), "work_s": (1e-6, 1e6), "watts": (0, 100)}
 # A comment needs its space, because a name or a spreadsheet's error may start with # too.
 _SAYS_NOTHING = re.compile(r'[\s,;"]*$|\s*#+\s')
+_TOTALS = {"total", "totals", "subtotal", "grand total"}
 
 
 def read_tasks(path: Path) -> Stream:
     """Other columns are ignored, and the rows may be in any order."""
     tasks = np.fromiter(islice(_tasks(path), MOST_STREAM_TASKS + 1), (float, len(COLUMNS)))
     if not len(tasks):
-        raise InputError(f"{path}: holds no tasks")
+        raise InputError(f"{path}: holds no tasks under a heading with {', '.join(COLUMNS)}")
     if len(tasks) > MOST_STREAM_TASKS:
         raise InputError(f"{path}: is past the limit of {MOST_STREAM_TASKS:,} tasks")
     arrival_s, work_s, watts = tasks[tasks[:, 0].argsort(kind="stable")].T.copy()
@@ -38,13 +39,15 @@ def _tasks(path: Path) -> Iterator[list[float]]:
         for place, row in rows:
             if len(row) < least_width or "".join(row[len(names) :]).strip():
                 raise InputError(f"{place}: expected {len(names)} columns, and found {len(row)}")
+            if row[0].casefold().strip(" :") in _TOTALS:
+                raise InputError(f"{place}: {row[0]!r} looks like a sum, not a task; remove or rename it")
             yield [_value(row[position], column, place) for column, position in positions.items()]
 
 
 def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Each row that says something, with its place. The first one settles the separator."""
+    """Each row that says something, with its place. The heading settles the separator."""
     lines = ("\n" if _SAYS_NOTHING.match(line) else line for _, line in numbered_lines(path))
-    skipped, heading = next(((count, line) for count, line in enumerate(lines) if line != "\n"), (0, ""))
+    skipped, heading = next(((count, line) for count, line in enumerate(lines) if _is_wide(line)), (0, ""))
     reader = csv.reader(
         chain([heading], lines), delimiter=max(",;\t", key=heading.count), skipinitialspace=True, strict=True
     )
@@ -53,6 +56,11 @@ def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
             yield f"{path}:{skipped + reader.line_num}", row
     except csv.Error as error:
         raise InputError(f"{path}:{skipped + reader.line_num}: {error}") from None
+
+
+def _is_wide(line: str) -> bool:
+    """A title above the heading has too few cells to be part of the table."""
+    return len(re.findall(r"[^,;\t]*\w[^,;\t]*", line)) >= len(COLUMNS)
 
 
 def _position(names: list[str], column: str, place: str) -> int:
