@@ -6,6 +6,7 @@ import typer
 
 from corewise.cli.options import Folder, Workers
 from corewise.cli.output import progress_bar, save_text
+from corewise.cli.thermal.results import show
 from corewise.files import make_folder
 
 
@@ -44,21 +45,15 @@ def _study_prefetchers(name: str, folder: Path, workers: int | None) -> None:
 
 def _study_schedulers(name: str, folder: Path, workers: int | None) -> None:
     from corewise.report.spreadsheet import thermal_csv
-    from corewise.report.terminal import print_thermal
-    from corewise.report.thermal_page import thermal_html
-    from corewise.report.thermal_summary import ThermalSummary
     from corewise.studies.thermal_runner import run_thermal_plan
     from corewise.studies.thermal_study_file import load_thermal_study
 
     plan = load_thermal_study(name)
     make_folder(folder)
     with progress_bar() as progress:
-        summary = ThermalSummary(run_thermal_plan(plan, progress, workers))
-    try:
-        print_thermal(summary)
-    finally:
-        _save(folder, summary.runs, thermal_csv(summary.runs))
-        save_text(folder / "report.html", thermal_html(summary))
+        runs = run_thermal_plan(plan, progress, workers)
+    _save(folder, runs, thermal_csv(runs))
+    show(runs, folder / "report.html")
 
 
 def _save(folder: Path, runs: object, spreadsheet: str) -> None:

@@ -92,7 +92,12 @@ def learning_curves(table: Table) -> Figure:
     axes.axhline(0, color=BASELINE_COLOUR, lw=0.8)
     axes.set(xlabel="tasks seen", ylabel="mean peak, change in K", xlim=(0, None))
     axes.grid(axis="y")
-    add_legend(figure, drawn, learners)
+    responses_s = [np.mean([run["mean_response_s"] for run in table.runs[name]]) for name in learners]
+    add_legend(
+        figure,
+        drawn,
+        [f"{name}, {seconds:.3f} s" for name, seconds in zip(learners, responses_s, strict=True)],
+    )
     return figure
 
 

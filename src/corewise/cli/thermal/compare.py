@@ -1,13 +1,12 @@
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corewise.cli.options import AsJson, Workers
-from corewise.cli.output import print_json, progress_bar, save_text
+from corewise.cli.output import progress_bar
+from corewise.cli.thermal.results import Page, check_page, show
 from corewise.errors import InputError
-from corewise.files import check_destination
 
 MOST_SEEDS = 1000
 
@@ -43,24 +42,17 @@ def compare(
         typer.Option("--set", metavar="KEY=VALUE,...", help="Change the scenario; see list."),
     ] = None,
     seeds: Annotated[str, typer.Option("--seed", metavar="S|FIRST-LAST", help="A seed, or a range.")] = "0-9",
-    report: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="REPORT.html", help="Write a page.")
-    ] = None,
+    report: Page = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare schedulers with linux and linux-capped on a simulated chip."""
-    from corewise.report.terminal import print_thermal
-    from corewise.report.thermal_summary import ThermalSummary
     from corewise.settings import validated
     from corewise.studies.policies import key_values
     from corewise.studies.thermal_cases import Case
     from corewise.studies.thermal_runner import ThermalPlan, run_thermal_plan
 
-    if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: the report's name must end in .html")
-        check_destination(report)
+    check_page(report)
     given = key_values(",".join(changes or []), "--set")
     options = {"chip": chip, "load": load, "tasks": tasks, "traces": traces, "prefetcher": prefetcher}
     for key, value in options.items():
@@ -68,17 +60,8 @@ def compare(
             raise InputError(f"--set: {key!r} is given twice")
     plan = ThermalPlan([validated(Case, given, "")], schedulers or ["releta", "predictive"], _seeds(seeds))
     with progress_bar() as progress:
-        summary = ThermalSummary(run_thermal_plan(plan, progress, workers))
-    try:
-        if as_json:
-            print_json({"runs": summary.runs})
-        else:
-            print_thermal(summary)
-    finally:  # A closed pipe must not cost the report.
-        if report:
-            from corewise.report.thermal_page import thermal_html
-
-            save_text(report, thermal_html(summary))
+        runs = run_thermal_plan(plan, progress, workers)
+    show(runs, report, as_json)
 
 
 def _seeds(typed: str) -> range:
