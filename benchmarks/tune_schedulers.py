@@ -30,7 +30,7 @@ LEARNING = {
 }
 OTHER_RATES = {"alpha": [0.8, 0.1, 0.3]}
 # Both are given the same slowdown, so that the comparison is at equal cost.
-BUDGET = {"slowdown": [0.025], "drift": [0.03, 0.003, 0.01, 0.1]}
+BUDGET = {"slowdown": [0.025], "level_k_per_s": [0.03, 0.003, 0.01, 0.1]}
 SPACES = {
     "linux-capped": {"rise_k": [24, 14, 16, 18, 21, 28, 34], **BUDGET},
     "ltb": {**LEARNING, **OTHER_RATES, "hidden": [32, 8, 64], "threshold_c": [80, 60, 70, 100]},

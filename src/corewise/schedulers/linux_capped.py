@@ -2,7 +2,7 @@ import math
 
 from corewise.jit import component
 from corewise.learning.hashing import Random
-from corewise.schedulers.parts.budget import Budget
+from corewise.schedulers.parts.budget import LEARNED_BUDGET, Budget
 from corewise.schedulers.parts.limits import Fraction, Kelvins
 from corewise.schedulers.parts.loads import any_candidate, balance
 from corewise.thermal.scheduler import Scheduler
@@ -17,17 +17,21 @@ class LinuxCapped(Scheduler):
     at full speed, and in proportion to the square of the frequency.
     """
 
-    learned = ("budget.level_c", "budget.busy_s", "budget.usual_tasks")
+    learned = LEARNED_BUDGET
 
     rise_k: float
     random: Random
     budget: Budget
 
     def __init__(
-        self, slowdown: Fraction = 0.025, rise_k: Kelvins = 18.0, drift: Fraction = 0.03, seed: int = 0
+        self,
+        slowdown: Fraction = 0.025,
+        rise_k: Kelvins = 18.0,
+        level_k_per_s: Fraction = 0.03,
+        seed: int = 0,
     ) -> None:
         self.rise_k, self.random = rise_k, Random(seed)
-        self.budget = Budget(slowdown, 0.0, drift)
+        self.budget = Budget(slowdown, 0.0, level_k_per_s)
 
     def on_readings(self, view: View) -> None:
         self.budget.account(view, view.peak_celsius())

@@ -9,6 +9,7 @@ FIRST_K_PER_S = 2.0
 SLACK_K = 15.0
 # Moves may take this share of the budget, saved up over at most this long.
 MOVES_SHARE, MOVES_SAVED_S = 0.5, 10.0
+LEARNED_BUDGET = ("budget.level_c", "budget.busy_s", "budget.usual_tasks")
 
 
 @component

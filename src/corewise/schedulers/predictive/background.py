@@ -9,10 +9,15 @@ NOISE_K2 = 0.4  # The variance of a reading.
 DRIFT_K2_PER_S = 0.3
 # Most of the difference between idle readings is the sensors' error, and the rest is leakage.
 SENSOR_SHARE_OF_OFFSET = 0.85
+# Sensors vary no more than this. Past it, the offsets are heat that the weights have yet to explain.
+SENSOR_K2 = 2.5
 USUAL_S = 0.4
 FIRST_RATE, LAST_RATE, LESSONS_PER_INPUT = 0.1, 0.01, 50
 QUIET_K2_PER_CPU = 10.0
 OFFSET_LESSONS = 300
+LEARNED_BACKGROUND = tuple(
+    f"background.{field}" for field in ("weights", "offset_k", "sensor_share", "lessons")
+)
 
 
 @component
@@ -28,6 +33,7 @@ class Background:
     weights: Floats  # A row a CPU.
     offset_k: Doubles
     lessons: Doubles
+    sensor_share: float
     drift_c: float
     drift_doubt_k2: float
     errors_k: float
@@ -81,7 +87,7 @@ class Background:
         return self.drift_c + self.offset_k[cpu] + warmed_k
 
     def true_c(self, cpu: int) -> float:
-        return self.reading_c(cpu) - SENSOR_SHARE_OF_OFFSET * self.offset_k[cpu]
+        return self.reading_c(cpu) - self.sensor_share * self.offset_k[cpu]
 
     def coupling(self, source: int, cpu: int, slow_share: float) -> float:
         """What a kelvin more of rise at `source` adds at `cpu`, once its slow input has gone that far."""
@@ -108,8 +114,11 @@ class Background:
         common_k = 0.0
         for cpu in range(self.cpus):
             common_k += self.offset_k[cpu] / self.cpus
+        variance_k2 = 0.0
         for cpu in range(self.cpus):
             self.offset_k[cpu] -= common_k
+            variance_k2 += self.offset_k[cpu] ** 2 / self.cpus
+        self.sensor_share = SENSOR_K2 / max(variance_k2, SENSOR_K2 / SENSOR_SHARE_OF_OFFSET)
         self.drift_c += common_k
 
     def _learn_weights(self, cpu: int, celsius: float, now_s: float) -> None:

@@ -14,6 +14,7 @@ TASKS_REMEMBERED = 200
 LAST_GAIN_RATE = 0.02
 # A move says little about gains unless the task's heat is well above this.
 TELLING_RISE_K = 8.0
+LEARNED_HEATS = ("heats.gain", "heats.moves_seen", "heats.usual_k", "heats.spread_k2", "heats.tasks_seen")
 
 
 @component

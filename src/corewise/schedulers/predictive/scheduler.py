@@ -4,12 +4,12 @@ from typing import Annotated
 from annotated_types import Interval
 
 from corewise.jit import Doubles, Int32s, component
-from corewise.schedulers.parts.budget import Budget
+from corewise.schedulers.parts.budget import LEARNED_BUDGET, Budget
 from corewise.schedulers.parts.limits import Fraction, Kelvins, Seconds
 from corewise.schedulers.parts.loads import overloaded
-from corewise.schedulers.predictive.background import Background
+from corewise.schedulers.predictive.background import LEARNED_BACKGROUND, Background
 from corewise.schedulers.predictive.ceiling import Ceiling
-from corewise.schedulers.predictive.heats import Heats
+from corewise.schedulers.predictive.heats import LEARNED_HEATS, Heats
 from corewise.schedulers.predictive.outlook import Outlook
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import NONE, TASK_LOAD, Topology, View
@@ -30,17 +30,7 @@ class Predictive(Scheduler):
     longer. It is told nothing of the floorplan, the power or the sensors' errors.
     """
 
-    learned = (
-        *(
-            "background.weights",
-            "background.offset_k",
-            "background.lessons",
-            "heats.gain",
-            "heats.moves_seen",
-        ),
-        *("heats.usual_k", "heats.spread_k2", "heats.tasks_seen"),
-        *("budget.level_c", "budget.busy_s", "budget.usual_tasks"),
-    )
+    learned = (*LEARNED_BACKGROUND, *LEARNED_HEATS, *LEARNED_BUDGET)
 
     moves: bool
     slows: bool
@@ -69,14 +59,14 @@ class Predictive(Scheduler):
         replan_s: Seconds = 0.06,
         give_k: Kelvins = 0.5,
         caution: Annotated[float, Interval(ge=0, le=5)] = 1.15,
-        drift: Fraction = 0.01,
+        level_k_per_s: Fraction = 0.01,
     ) -> None:
         self.moves, self.slows = migration, frequency and slowdown > 0 and topology.lowest_frequency < 1
         self.worth_k, self.replan_s = worth_k, replan_s
         self.background, self.heats = Background(topology.cpus), Heats(topology.cpus, caution)
         self.outlook = Outlook(self.background, self.heats, horizon_s, softness_k)
         self.ceiling = Ceiling(self.background, self.heats, give_k)
-        self.budget = Budget(slowdown, move_s, drift)
+        self.budget = Budget(slowdown, move_s, level_k_per_s)
         self.rise_k, self.speaker = Doubles(topology.cpus), Int32s(topology.sensors)
 
     def on_start(self, view: View) -> None:
@@ -93,8 +83,9 @@ class Predictive(Scheduler):
             cpu = self.speaker[sensor]
             if cpu != NONE and view.queued[cpu] and view.utilisation[cpu] >= IDLE_UTILISATION:
                 if self.heats.measured_on[view.first[cpu]] == NONE and view.queued[cpu] == 1:
-                    self.plan_at_s = view.now_s
+                    self.plan_at_s = view.now_s  # Its heat is about to be known for the first time.
                 self.heats.learn(view, cpu, view.reading_c[sensor] - background.reading_c(cpu))
+        # With the heats corrected, the idle CPUs can teach the background.
         self._estimate_rises(view)
         background.advance(self.rise_k, view.elapsed_s)
         for sensor in range(len(self.speaker)):
