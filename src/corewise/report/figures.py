@@ -25,7 +25,7 @@ from corewise.report.summary import (
 from corewise.studies.choices import NO_PREFETCHER
 
 WIDTH_INCHES, BAR_INCHES = 10, 0.19
-MOST_CURVES, CURVES_PER_ROW = 24, 3
+MOST_CURVES, CURVES_PER_ROW = 30, 3
 LONGEST_LABEL = 40
 PAPER_BELL = 10, 30, 90
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then others for long lists.
@@ -64,16 +64,16 @@ def svg(draw: Callable[..., Figure], *arguments: Any) -> str:
 
 
 def bars(summary: Summary, column: Column) -> Figure:
-    """A group of bars for each trace. Speed-ups grow from 1, and end with their mean."""
+    """A group of bars for each trace. Speed-ups grow from 1, and end with their means."""
     is_speedup = column is SPEEDUP
     names, origin = (summary.prefetchers, 1) if is_speedup else (summary.everyone, 0)
-    groups = [*summary.traces, *[MEAN] * (is_speedup and len(summary.traces) > 1)]
+    means = list(summary.groups) if is_speedup and len(summary.traces) > 1 else []
+    groups = [*summary.traces, *(f"mean of {group}" if group else MEAN for group in means)]
     figure = new_figure(0.9 + BAR_INCHES * len(groups) * (len(names) + 0.8))
     axes, drawn = figure.subplots(), []
     for position, name in enumerate(names):
-        cells = [*(summary.cells[trace, name] for trace in summary.traces), summary.across_traces(name)][
-            : len(groups)
-        ]
+        cells = [summary.cells[trace, name] for trace in summary.traces]
+        cells += [summary.across_traces(name, group) for group in means]
         places = np.arange(len(groups)) * (len(names) + 0.8) + position
         lengths = [(column.value(cell) or 0) - origin for cell in cells]
         drawn.append(axes.barh(places, lengths, 0.9, left=origin, color=_colour(summary, name)))

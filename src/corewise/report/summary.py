@@ -66,23 +66,37 @@ class Summary:
         for run in runs:
             self.cells[labels[run["trace"]], printable(run["prefetcher"])].append(run)
         self.traces = list(labels.values())
+        self.groups: dict[str, list[str]] = defaultdict(list)
+        others = ["other traces" if any(run["groups"] for run in runs) else ""]
+        for trace, groups in {labels[run["trace"]]: run["groups"] for run in runs}.items():
+            for group in groups or others:
+                self.groups[group].append(trace)
         self.everyone = list(dict.fromkeys(prefetcher for _, prefetcher in self.cells))
         self.prefetchers = [name for name in self.everyone if name != NO_PREFETCHER]
         self.levels = [level for level in LEVELS if level in runs[0]["caches"]]
         self.columns = [IPC, SPEEDUP, *map(mpki, self.levels), *RATES, TRAFFIC, ENERGY]
 
-    def across_traces(self, prefetcher: str) -> Cell:
-        return [run for trace in self.traces for run in self.cells[trace, prefetcher]]
+    def across_traces(self, prefetcher: str, group: str | None = None) -> Cell:
+        traces = self.traces if group is None else self.groups[group]
+        return [run for trace in traces for run in self.cells[trace, prefetcher]]
+
+    def first_touch_share(self, trace: str) -> float | None:
+        """Of the last level's misses with no prefetcher."""
+        runs = self.cells[trace, NO_PREFETCHER]
+        misses = sum(run["caches"][self.levels[-1]]["misses"] for run in runs)
+        touches: list[int] = [run["first_touches"] for run in runs if "first_touches" in run]
+        return min(sum(touches) / misses, 1) if misses and touches else None
 
     def overall(self) -> list[tuple[str, ...]]:
-        """A heading, then a row for each prefetcher."""
+        """A heading, then a row for each prefetcher in each group."""
         rows: list[tuple[str, ...]] = [("prefetcher", "speed-up", "worst", "best", STORAGE.title)]
-        for name in self.prefetchers:
-            runs = self.across_traces(name)
-            speedups = [SPEEDUP.value(self.cells[trace, name]) or 0 for trace in self.traces]
-            rows.append(
-                (name, SPEEDUP.text(runs), f"{min(speedups):.3f}", f"{max(speedups):.3f}", STORAGE.text(runs))
-            )
+        for group, traces in self.groups.items():
+            rows += [(f"{group} ({len(traces)})", "", "", "", "")] if group else []
+            for name in self.prefetchers:
+                runs = self.across_traces(name, group)
+                speedups = [SPEEDUP.value(self.cells[trace, name]) or 0 for trace in traces]
+                extremes = f"{min(speedups):.3f}", f"{max(speedups):.3f}"
+                rows.append(("  " * bool(group) + name, SPEEDUP.text(runs), *extremes, STORAGE.text(runs)))
         return rows
 
 

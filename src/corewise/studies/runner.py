@@ -2,10 +2,11 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -22,16 +23,20 @@ from corewise.studies.energy import energy_of
 from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
 from corewise.traces import cwt, cwt_writer, open_trace
+from corewise.traces.footprint import first_touches
 from corewise.traces.trace import Trace
 
 Item = TypeVar("Item")
 
-WARM_UP_SHARE = 5  # The first fifth of the run.
+WARM_UP_SHARE = Fraction(1, 5)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every trace with every entry of `prefetchers` (by its name as typed) and every seed."""
+    """Every trace with every entry of `prefetchers` (by its name as typed) and every seed.
+
+    `warmup` overrides `warmup_share`. `groups` names the sets of traces that a report averages apart.
+    """
 
     traces: Sequence[Path]
     prefetchers: dict[str, list[Choice]]
@@ -39,6 +44,8 @@ class Plan:
     seeds: Sequence[int] = (0,)
     warmup: int | None = None
     instructions: int | None = None
+    warmup_share: Fraction = WARM_UP_SHARE
+    groups: Mapping[Path, Sequence[str]] = field(default_factory=dict)
 
     def with_baseline(self) -> "Plan":
         others = {name: choices for name, choices in self.prefetchers.items() if choices}
@@ -62,6 +69,12 @@ def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None =
         jobs = [(trace, name, seed) for trace in traces for seed in plan.seeds for name in plan.prefetchers]
         progress.begin("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
         results = each(lambda job: _simulate(plan, progress, *job), jobs)
+        if len(plan.prefetchers) > 1:
+            progress.begin("Counting first touches", sum(trace.instructions or 0 for trace in traces))
+            counts = each(lambda trace: first_touches(progress.watched(trace), _warmup(plan, trace)), traces)
+            touches = dict(zip((trace.name for trace in traces), counts, strict=True))
+            for run in results:
+                run["first_touches"] = touches[run["trace"]]
     baselines = {(run["trace"], run["seed"]): run for run in results if run["prefetcher"] == NO_PREFETCHER}
     for run in results:
         run["energy"] = energy_of(run)
@@ -98,15 +111,16 @@ def _window(trace: Trace, plan: Plan) -> Trace:
 
 
 def _warmup(plan: Plan, trace: Trace) -> int:
+    share = plan.warmup_share
     if plan.instructions is not None:
-        return plan.instructions // (WARM_UP_SHARE - 1) if plan.warmup is None else plan.warmup
+        return int(plan.instructions * share / (1 - share)) if plan.warmup is None else plan.warmup
     assert trace.instructions
     if plan.warmup is not None and plan.warmup >= trace.instructions:
         raise InputError(
             f"{trace.name}: has {trace.instructions:,} instructions, "
             f"so a warm-up of {plan.warmup:,} leaves none to measure"
         )
-    return trace.instructions // WARM_UP_SHARE if plan.warmup is None else plan.warmup
+    return int(trace.instructions * share) if plan.warmup is None else plan.warmup
 
 
 def _check(plan: Plan, traces: list[Trace]) -> None:
@@ -138,6 +152,7 @@ def _simulate(plan: Plan, progress: Progress, trace: Trace, name: str, seed: int
         result = measure(machine, progress.watched(trace), warmup)
     return {
         "trace": trace.name,
+        "groups": list(plan.groups.get(Path(trace.name), ())),
         "prefetcher": name,
         "seed": seed,
         "warmup": warmup,

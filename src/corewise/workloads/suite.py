@@ -121,3 +121,9 @@ GROUPS = {
     "held-out": [name for name in WORKLOADS if name in HELD_OUT],
     "tuning": [name for name in WORKLOADS if name not in HELD_OUT],
 }
+
+
+def groups_of(workload: Workload) -> list[str]:
+    """The means that it counts in. Kernels are ours, so they never mix with real programs."""
+    kind = "kernels" if workload in KERNELS else "programs"
+    return [kind, f"held-out {kind}"] if workload.name in HELD_OUT else [kind]
