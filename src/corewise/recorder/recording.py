@@ -69,8 +69,10 @@ def _record(tracee: Tracee, shared: Arena, file: BinaryIO, bounds: Bounds, kill:
         window.collect(supervisor.ip)
         work = work_of(tracee.pid)
         tracee.detach()
-    except OSError:  # The disk is full, which is no reason to lose the program's work.
+    except OSError as error:  # A full disk is no reason to lose the program's work.
         let_go()
+        if error.filename:
+            raise InputError(f"the program cannot be inspected: {error.filename}: {error.strerror}") from None
         raise
     else:
         work = work_of(tracee.pid)

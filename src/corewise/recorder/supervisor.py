@@ -60,6 +60,7 @@ class Supervisor:
 
     def _handle(self, stop: Stop) -> int:
         """Returns the address in the cache from which to go on."""
+        self.can_release = stop in (Stop.BREAKPOINT, Stop.FAULT)  # A signal must not be lost.
         if stop == Stop.BREAKPOINT:
             reason, point = self._cache.traps[self._tracee.registers.rip]
             self._recover(point, reason)
@@ -129,7 +130,6 @@ class Supervisor:
             if point.inside_string:
                 shared[end - 2 * WORD_BYTES], shared[end - WORD_BYTES] = registers.rsi, registers.rdi
         self.ip = shared[arena.TARGET] if reason == Reason.INDIRECT_TARGET else point.ip
-        self.can_release = reason is not None
 
     def _step_natively(self, info: SignalInfo | None = None) -> None:
         """Run one instruction, or enter a signal's handler, and take note of what the kernel did."""

@@ -62,13 +62,14 @@ PROGRAMS = [
         skip=6_000_000_000,
     ),
     _hosted("lightgbm-train", "Growing boosted trees", "lightgbm", is_indirect=True),
+    _hosted("networkit-astar", "For astar: path finding on a weighted grid", "networkit"),
     _hosted("networkit-pagerank", "PageRank", "networkit", skip=300_000_000, is_indirect=True),
     Workload(
         "ns2-tcp",
         "For omnetpp: a discrete-event network simulation",
         "ns {here}/programs/ns2_network.tcl",
         debian={"ns2": "ns"},
-        start_at="uname",
+        start_at="mkdir",
     ),
     Workload(
         "palabos-lbm",
@@ -90,7 +91,6 @@ PROGRAMS = [
     _hosted("scipy-cg", "Conjugate gradients on an unstructured mesh", "scipy", is_indirect=True),
     _hosted("sklearn-forest", "Predictions of a forest of deep trees", "scikit-learn", is_indirect=True),
     _hosted("sqlite-join", "A database: a join through a B-tree"),
-    _hosted("tcod-astar", "For astar: path finding on a weighted grid", "tcod", skip=4_000_000_000),
     _hosted("xz-compress", "A compressor: LZMA on text"),
 ]
 
@@ -110,14 +110,14 @@ KERNELS = [
 WORKLOADS = {workload.name: workload for workload in PROGRAMS + KERNELS}
 # Every third program and every third kernel, in alphabetical order. Nothing is tuned on them.
 HELD_OUT = frozenset(
-    {"gcc-optimise", "lightgbm-train", "palabos-lbm", "scipy-cg", "tcod-astar"}
+    {"gcc-optimise", "lightgbm-train", "ns2-tcp", "pyamg-solve", "sqlite-join"}
     | {"hash-array", "list-linked", "tree-array"}
 )
 GROUPS = {
     "programs": [each.name for each in PROGRAMS],
     "kernels": [each.name for each in KERNELS],
     "indirect": [each.name for each in PROGRAMS if each.is_indirect],
-    "paper": ["tcod-astar", "palabos-lbm", "lemon-simplex", "ns2-tcp", "pocketsphinx-decode"],
+    "paper": ["networkit-astar", "palabos-lbm", "lemon-simplex", "ns2-tcp", "pocketsphinx-decode"],
     "held-out": [name for name in WORKLOADS if name in HELD_OUT],
     "tuning": [name for name in WORKLOADS if name not in HELD_OUT],
 }

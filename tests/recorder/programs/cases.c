@@ -117,6 +117,7 @@ __attribute__((target("avx512f,avx512bw"))) long avx512(void) {
   volatile __mmask64 inside = 0xb7;
   __m512i edge = _mm512_maskz_loadu_epi8(inside, page + PAGE - 8);
   _mm512_mask_storeu_epi8(page + PAGE - 9, inside, _mm512_add_epi8(edge, edge));
+  _mm512_mask_store_epi32(page + 128, inside, edge);
   volatile __m512i indices = _mm512_setr_epi64(9, 1, 70, 3, 200, 5, 16, 7);
   _mm512_mask_i64scatter_epi64(page, inside, indices, indices, 8);
   return _mm512_reduce_add_epi64(_mm512_i64gather_epi64(indices, page, 8)) + digest(page, PAGE);

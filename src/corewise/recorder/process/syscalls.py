@@ -13,6 +13,13 @@ OPEN, CLOSE, MMAP, MPROTECT, MUNMAP, BRK, SIGACTION, SIGRETURN = 2, 3, 9, 10, 11
 MREMAP, MADVISE, SHMAT, PKEY_MPROTECT = 25, 28, 30, 329
 _CLONE, _FORK, _VFORK, _EXECVE, _EXECVEAT, _CLONE3 = 56, 57, 58, 59, 322, 435
 _POLL, _PPOLL, _EPOLL_WAITS = 7, 271, (232, 281, 441)
+# The calls that return how many bytes they put in a buffer, and which argument that is.
+_FILLED_ARGUMENT = {
+    **dict.fromkeys([79, 318], 0),  # getcwd, getrandom
+    # read, pread, recvfrom, msgrcv, getdents, readlink, listxattr, getdents64, mq_timedreceive
+    **dict.fromkeys([0, 17, 45, 70, 78, 89, 194, 195, 196, 217, 243], 1),
+    **dict.fromkeys([191, 192, 193, 267], 2),  # getxattr, readlinkat
+}
 _VECTOR_READS, _RECVMSG = (19, 295, 310, 327), 47
 
 # The others can run in translated code, unseen, until the window opens.
@@ -21,7 +28,7 @@ WATCHED = (
     *(_CLONE, _FORK, _VFORK, _EXECVE, _EXECVEAT, _CLONE3),
 )
 _DISCARDING_ADVICE = 4, 9, 24
-_LOWEST_ADDRESS = 1 << 16
+_ADDRESSES = range(1 << 16, 1 << 47)
 # More than any structure of fixed size that a call fills in.
 _STRUCTURE_BYTES = 512
 _POLL_BYTES, _EPOLL_BYTES = 8, 12
@@ -72,17 +79,13 @@ class Effects:
         return [Effect(change, _page_up(start), _page_up(start + size)) for change, start, size in changes]
 
     def buffers_of_last_call(self) -> Iterator[Effect]:
-        """Any argument may point to a structure, or to as many bytes as the result and the next one allow."""
+        """Any argument may point to a structure. Longer buffers are known by the call."""
         registers = self._tracee.registers
         number, result, arguments = registers.orig_rax, max(registers.rax, 0), registers.arguments
-        buffers = [
-            (
-                pointer,
-                max(_STRUCTURE_BYTES, result if result <= size and result < _LOWEST_ADDRESS << 15 else 0),
-            )
-            for pointer, size in zip(arguments, [*arguments[1:], 0], strict=True)
-        ]
-        if result and number in (_POLL, _PPOLL):
+        buffers = [(pointer, _STRUCTURE_BYTES) for pointer in arguments]
+        if number in _FILLED_ARGUMENT:
+            buffers.append((arguments[_FILLED_ARGUMENT[number]], result))
+        elif result and number in (_POLL, _PPOLL):
             buffers.append((arguments[0], _POLL_BYTES * (arguments[1] & 0xFFFFFFFF)))
         elif number in _EPOLL_WAITS:
             buffers.append((arguments[1], _EPOLL_BYTES * result))
@@ -93,7 +96,7 @@ class Effects:
             buffers += [(name, _STRUCTURE_BYTES), (control, size), *self._vectors(vectors, count, result)]
         if number not in (MMAP, MPROTECT, MUNMAP, BRK, MREMAP, MADVISE):
             for pointer, size in buffers:
-                if pointer >= _LOWEST_ADDRESS:
+                if pointer in _ADDRESSES and size:
                     yield Effect(Change.WRITTEN, pointer, pointer + size)
 
     def _vectors(self, address: int, count: int, filled: int) -> Iterator[tuple[int, int]]:

@@ -17,10 +17,11 @@ class Work(NamedTuple):
 
 
 def work_of(pid: int) -> Work:
-    name, recorded, total = "", 0.0, 0.0
+    name, recorded, total = "the program", 0.0, 0.0
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        name, recorded = process.name(), sum(each.user_time for each in process.threads() if each.id == pid)
+        name = process.name()
+        recorded = sum(each.user_time for each in process.threads() if each.id == pid)
         for member in process, *process.children(recursive=True):
             with suppress(psutil.Error):
                 total += member.cpu_times().user + member.cpu_times().children_user

@@ -1,4 +1,4 @@
-"""iced-x86's encoder, with a cache. Nothing here changes the flags or the stack."""
+"""iced-x86's encoder, with a cache."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple

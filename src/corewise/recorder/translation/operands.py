@@ -102,12 +102,20 @@ def _plain(instruction: Instruction, memory: UsedMemory, is_store: bool, word: i
 def _rehearsal(instruction: Instruction, word: int) -> bytes:
     """Where the two results agree, the store wrote. Reading its destination back could fault instead."""
     code, rehearsal = b"", instruction.copy()
-    rehearsal.memory_base, rehearsal.memory_index, rehearsal.memory_index_scale = RCX, Register.NONE, 1
-    rehearsal.memory_displ_size, rehearsal.segment_prefix = 8, Register.NONE
+    rehearsal.memory_base = rehearsal.memory_index = rehearsal.segment_prefix = Register.NONE
+    rehearsal.memory_displacement, rehearsal.memory_displ_size, rehearsal.memory_index_scale = (
+        arena.SCRATCH,
+        8,
+        1,
+    )
+    stage = [
+        At(arena.SCRATCH + WORD_BYTES * each) for each in range(VECTOR_WORDS)
+    ]  # Aligned, unlike the log.
     for first, background in (word, 0), (word + VECTOR_WORDS, -1):
-        code += b"".join(store_number(_logged(first + each), background) for each in range(VECTOR_WORDS))
-        rehearsal.memory_displacement = _logged(first).displacement
-        code += encoded(rehearsal)
+        code += b"".join(store_number(each, background) for each in stage) + encoded(rehearsal)
+        code += b"".join(
+            load(RAX, each) + store(_logged(place), RAX) for place, each in enumerate(stage, first)
+        )
     return code
 
 

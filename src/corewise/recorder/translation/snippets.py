@@ -1,4 +1,4 @@
-"""The fixed pieces of code that blocks are made of."""
+"""The fixed pieces of code that blocks are made of. They leave the flags and the stack alone."""
 
 from functools import cache
 
