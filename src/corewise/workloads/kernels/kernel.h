@@ -36,6 +36,8 @@ static inline void age_heap(uint32_t count, size_t size) {
 
 // A hash's worth of work on each item, as a program does something with what it finds.
 static inline long digest(long total, long item) {
+  // Fused with the xor, the item's load would wait for `total` in a trace, as it does not in hardware.
+  __asm__("" : "+r"(item));
   uint64_t mixed = total ^ item;
   for (int round = 0; round < 3; round++) mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9u;
   return mixed;

@@ -18,5 +18,5 @@ for source, target in random.integers(0, SIDE * SIDE, (30, 2)).tolist():
     estimates = abs(rows - target // SIDE) + abs(columns - target % SIDE)
     searches.append(networkit.distance.AStar(grid, estimates.tolist(), source, target))
 begin()
-for search in searches:
-    search.run()
+while searches:
+    searches.pop().run()
