@@ -8,12 +8,14 @@ and the climb starts again, until the budget is spent.
 import argparse
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
 from corewise.jit import storage_bits
 from corewise.machine.loading import load_machine
+from corewise.settings import parse_count
 from corewise.studies.choices import parse_choices
 from corewise.studies.runner import Plan, run_plan
 
@@ -24,7 +26,11 @@ MOST_BYTES = 450_000  # No rival may be larger than sarsa-dqn, and each may be a
 WHAT_IT_SEES = {"trigger": ["misses", "all"], "stores": [False, True]}
 BELLS = [(10, 30, 90), (18, 30, 50), (0, 8, 48), (0, 16, 64), (0, 4, 24), (0, 30, 128)]
 WINDOW = {"nearest,peak,farthest": BELLS, "floor": [0.3, 0.0, 0.6], "early": [0.3, -0.125, 0.6]}
-BACKLOG = {"degree": [4, 1, 2, 8, 32], "buffer_entries": [256, 16, 64, 1024]}
+BACKLOG = {
+    "degree": [4, 1, 2, 8, 32],
+    "buffer_entries": [256, 16, 64, 1024],
+    "busy_mshrs": [1.0, 0.25, 0.5, 0.75],
+}
 SPACES = {
     "next-line": {"degree": [1, 2, 4, 8], "addresses": ["physical", "virtual"], "trigger": ["all", "misses"]},
     "ip-stride": {
@@ -118,11 +124,19 @@ def typed(name: str, point: dict) -> str:
     return f"{name}:{','.join(pairs)}"
 
 
-def mean_ipc(traces: list[Path], prefetcher: str, workers: int | None) -> float:
+def defaults_first(name: str) -> dict:
+    settings, space = parse_choices(name)[0].settings, {}
+    for keys, values in SPACES[name].items():
+        default = tuple(settings[key] for key in keys.split(",")) if "," in keys else settings[keys]
+        space[keys] = [default, *(value for value in values if value != default)]
+    return space
+
+
+def mean_ipc(plan: Plan, prefetcher: str, workers: int | None) -> float:
     choices = parse_choices(prefetcher)
     if any(storage_bits(choice.install(0).prefetcher) > 8 * MOST_BYTES for choice in choices):
         return 0.0
-    runs = run_plan(Plan(traces, {prefetcher: choices}, load_machine()), workers=workers)
+    runs = run_plan(replace(plan, prefetchers={prefetcher: choices}), workers=workers)
     return geometric_mean(run["ipc"] for run in runs)
 
 
@@ -162,11 +176,19 @@ def main() -> None:
     parser.add_argument("-p", "--prefetcher", action="append", choices=list(SPACES))
     parser.add_argument("--budget", type=int, default=250, help="settings tried for each prefetcher")
     parser.add_argument("-j", "--workers", type=int)
+    parser.add_argument("-m", "--machine", default="champsim")
+    parser.add_argument("--warmup", type=parse_count)
+    parser.add_argument("--instructions", type=parse_count)
+    parser.add_argument("--from-defaults", action="store_true", help="instead of the published settings")
     arguments = parser.parse_args()
-    measure = partial(mean_ipc, arguments.traces, workers=arguments.workers)
+    plan = Plan(
+        arguments.traces, {}, load_machine(arguments.machine), [0], arguments.warmup, arguments.instructions
+    )
+    measure = partial(mean_ipc, plan, workers=arguments.workers)
     baseline = measure("none")
     for name in arguments.prefetcher or SPACES:
-        best, tried = tune(name, SPACES[name], measure, arguments.budget)
+        space = defaults_first(name) if arguments.from_defaults else SPACES[name]
+        best, tried = tune(name, space, measure, arguments.budget)
         start = next(iter(tried.values())) / baseline
         print(f"{start:.3f} -> {tried[best] / baseline:.3f} in {len(tried)} trials: {best}", flush=True)
 

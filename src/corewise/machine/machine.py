@@ -106,7 +106,7 @@ class Machine:
             requests = Requests(
                 issuer,
                 is_virtual=each.placement.addresses == "virtual",
-                reads_memory="memory" in parts,
+                parts=parts,
                 caches=list(self.caches.values())[list(self.caches).index(level) :],
                 queue=queues[level],
                 stlb=self.stlb,

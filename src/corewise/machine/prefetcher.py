@@ -44,6 +44,9 @@ class MachineView:
     def is_resident(self, line: int) -> bool:
         raise NotImplementedError
 
+    def latest_value(self) -> int:
+        raise NotImplementedError
+
     def read(self, byte_address: int, size: int) -> int:
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ from corewise.jit import Ints, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import moved_towards
-from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets, Value
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import (
@@ -110,9 +110,6 @@ class Context(Prefetcher):
         self.predictions = Predictions(queue_entries, self.links)
         self.recent = RecentLines(filter_entries)
         self.exploration = EpsilonGreedy(Random(seed), epsilon)
-
-    def on_value(self, load: Value) -> None:
-        self.history.loaded = load.value
 
     def on_access(self, access: Access) -> None:
         self.time += 1

@@ -2,7 +2,7 @@ from corewise.jit import Floats, Ints, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference, moved_towards
-from corewise.machine.prefetcher import Access, Placement, Prefetcher, Value
+from corewise.machine.prefetcher import Access, Placement, Prefetcher
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import (
@@ -89,9 +89,6 @@ class Sarsa(Prefetcher):
             EpsilonGreedy(Random(seed), epsilon),
             TemporalDifference(target, gamma),
         )
-
-    def on_value(self, load: Value) -> None:
-        self.history.loaded = load.value
 
     def on_access(self, access: Access) -> None:
         self.time += 1

@@ -4,7 +4,7 @@ from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
 from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.backlog import Backlog
-from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
+from corewise.prefetchers.parts.limits import Degree, Entries, Fraction, RegionBits
 from corewise.prefetchers.parts.table import Table
 
 WAYS = 8
@@ -44,6 +44,7 @@ class Sms(Prefetcher):
         pattern_entries: Entries = 16384,
         buffer_entries: Entries = 256,
         degree: Degree = 4,
+        busy_mshrs: Fraction = 1.0,
     ) -> None:
         self.region_bits = region_bits
         self.filter = Table(filter_entries, WAYS, tag_bits=24)
@@ -53,7 +54,7 @@ class Sms(Prefetcher):
         self.accumulated = Ints(accumulation_entries, bits=1 << region_bits)
         self.patterns = Table(pattern_entries, ways=16, tag_bits=14)
         self.footprints = Ints(pattern_entries, bits=1 << region_bits)
-        self.backlog = Backlog(buffer_entries, degree)
+        self.backlog = Backlog(buffer_entries, degree, busy_mshrs)
 
     def on_access(self, access: Access) -> None:
         self._observe(access)

@@ -4,7 +4,7 @@ from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
 from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.backlog import Backlog
-from corewise.prefetchers.parts.limits import Degree, Entries, RegionBits
+from corewise.prefetchers.parts.limits import Degree, Entries, Fraction, RegionBits
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS, Table
 
 KEY_BITS, GAP_BITS, COUNT_BITS = 24, 6, 16
@@ -86,6 +86,7 @@ class Stems(Prefetcher):
         lookahead: Degree = 64,
         buffer_entries: Entries = 16,
         degree: Degree = 8,
+        busy_mshrs: Fraction = 1.0,
     ) -> None:
         self.region_bits = region_bits
         self.active = Table(active_entries, ways=8, tag_bits=24)
@@ -102,7 +103,7 @@ class Stems(Prefetcher):
         self.log_index = Table(log_entries, ways=4, tag_bits=10)
         self.log_places = Ints(log_entries, log_entries.bit_length(), signed=False)
         self.order = Ints(lookahead + 1, LINE_ADDRESS_BITS, fill=EMPTY)
-        self.backlog = Backlog(buffer_entries, degree)
+        self.backlog = Backlog(buffer_entries, degree, busy_mshrs)
 
     def on_access(self, access: Access) -> None:
         self.misses += 1

@@ -18,8 +18,10 @@ from corewise.errors import InputError
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
+from corewise.prefetchers import CATALOGUE
 from corewise.studies.choices import NO_PREFETCHER, Choice
 from corewise.studies.energy import energy_of
+from corewise.studies.journal import kept
 from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
 from corewise.traces import cwt, cwt_writer, open_trace
@@ -46,6 +48,7 @@ class Plan:
     instructions: int | None = None
     warmup_share: Fraction = WARM_UP_SHARE
     groups: Mapping[Path, Sequence[str]] = field(default_factory=dict)
+    journal: Path | None = None
 
     def with_baseline(self) -> "Plan":
         others = {name: choices for name, choices in self.prefetchers.items() if choices}
@@ -146,23 +149,24 @@ def _staged(trace: Trace, path: Path, progress: Progress) -> Trace:
 
 
 def _simulate(plan: Plan, progress: Progress, trace: Trace, name: str, seed: int) -> Result:
+    def simulate() -> Result:
+        with blamed_on(*(choice.name for choice in choices)):
+            machine = Machine(plan.machine.config, trace, [choice.install(seed) for choice in choices], seed)
+            return measure(machine, progress.watched(trace), warmup)
+
     choices, warmup = plan.prefetchers[name], _warmup(plan, trace)
-    with blamed_on(*(choice.name for choice in choices)):
-        machine = Machine(plan.machine.config, trace, [choice.install(seed) for choice in choices], seed)
-        result = measure(machine, progress.watched(trace), warmup)
-    return {
-        "trace": trace.name,
-        "groups": list(plan.groups.get(Path(trace.name), ())),
-        "prefetcher": name,
-        "seed": seed,
-        "warmup": warmup,
-        **result,
-        "settings": {
-            "machine": {"name": plan.machine.name, **plan.machine.config.model_dump()},
-            "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
-        },
-        "versions": versions(),
+    run = {"trace": trace.name, "groups": list(plan.groups.get(Path(trace.name), ())), "prefetcher": name}
+    settings = {
+        "machine": {"name": plan.machine.name, **plan.machine.config.model_dump()},
+        "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
     }
+    # A user's prefetcher may depend on any file, so its runs are never taken from the journal.
+    if plan.journal and all(choice.name in CATALOGUE for choice in choices):
+        facts = seed, warmup, trace.instructions, settings, versions()
+        result = kept(plan.journal, Path(trace.name), facts, simulate)
+    else:
+        result = simulate()
+    return run | {"seed": seed, "warmup": warmup, **result, "settings": settings, "versions": versions()}
 
 
 @cache

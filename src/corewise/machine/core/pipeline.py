@@ -212,6 +212,7 @@ class Pipeline:
     def _load(self, ip: int, dispatched: int, executed: int) -> int:
         done = self.load_store.load(self._next_address(ip, dispatched, executed), dispatched, executed)
         if self.watched and self.contents.has_values:
+            self.contents.load(self.moment.access, done)
             self.value_observer.loaded(done)
         return done
 

@@ -25,6 +25,8 @@ from corewise.traces.trace import (
     Part,
 )
 
+RECENT_LOADS = 32
+
 _NOTHING = np.zeros(0, np.int64)
 _NO_IMAGE = MemoryImage([], _NOTHING, 0, bytes)
 _LOADED = NO_PAGE - 1
@@ -65,6 +67,9 @@ class Contents:
     displacements: Int64s
     forms: Int64s
     sites: Int64s
+    loads: int
+    loaded: Ring
+    arrivals: Ring
     patches: Int64s
     patched: int
     pages: Numbering
@@ -79,7 +84,8 @@ class Contents:
         self.has_values = "values" in parts or self.has_memory
         self.values = self.sizes = self.bases = self.indices = self.patches = Int64s(0)
         self.displacements = self.forms = self.sites = Int64s(0)
-        self.wanted = {name for part in parts for name in COLUMNS[part]}
+        self.loaded, self.arrivals = Ring(RECENT_LOADS), Ring(RECENT_LOADS)
+        self.wanted = {name for part in parts for name in COLUMNS[part]} - {"size"}
         self.wanted.update(COLUMNS["values"] if self.has_memory else ())
         self.pager = pager = ImagePager(image if image and self.has_memory else _NO_IMAGE)
         self.memory, self.written = Bytes.over(pager.memory.ravel()), Ring(4096)
@@ -96,6 +102,10 @@ class Contents:
         self.bases, self.indices = column("base"), column("index")
         self.displacements, self.forms, self.sites = column("displacement"), column("form"), column("site")
         self.patches, self.patched = Int64s.over(batch.patches.view(np.int64)), 0
+
+    def load(self, access: int, cycle: int) -> None:
+        self.loaded[self.loads], self.arrivals[self.loads] = self.values[access], cycle
+        self.loads += 1
 
     def store(self, address: int, access: int, cycle: int) -> None:
         self._write(address, self.sizes[access], self.values[access], cycle)

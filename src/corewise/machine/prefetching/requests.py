@@ -9,8 +9,8 @@ from corewise.machine.memory.frames import Frames
 from corewise.machine.memory.level import ADDRESS_MASK, LINE_BITS, PAGE_LINE_BITS
 from corewise.machine.memory.tlb import SharedTlb
 from corewise.machine.prefetcher import MachineView
-from corewise.machine.prefetching.contents import Contents
-from corewise.traces.trace import LINE_BYTES, WORD_BYTES
+from corewise.machine.prefetching.contents import RECENT_LOADS, Contents
+from corewise.traces.trace import LINE_BYTES, WORD_BYTES, Part
 
 # A prefetcher hands over one request a cycle, and at most this many for one event.
 MOST_REQUESTS = 64
@@ -35,6 +35,7 @@ class Requests(MachineView):
     frames: Frames
     dram: Dram
     contents: Contents
+    reads_values: bool
     reads_memory: bool
     remembers: bool  # One that cannot, such as next-line, knows only the current event.
     known: int
@@ -49,14 +50,15 @@ class Requests(MachineView):
         self,
         issuer: int,
         is_virtual: bool,
-        reads_memory: bool,
+        parts: frozenset[Part],
         caches: list[Cache],
         queue: Slots,
         stlb: SharedTlb,
         dram: Dram,
         contents: Contents,
     ) -> None:
-        self.issuer, self.is_virtual, self.reads_memory = issuer, is_virtual, reads_memory
+        self.issuer, self.is_virtual = issuer, is_virtual
+        self.reads_values, self.reads_memory = "values" in parts, "memory" in parts
         self.cache, self.caches_below = caches[0], len(caches) - 1
         self.queue, self.translating = queue, Slots(self.cache.mshrs.capacity)
         self.stlb, self.frames, self.dram, self.contents = stlb, stlb.walker.frames, dram, contents
@@ -104,6 +106,15 @@ class Requests(MachineView):
     def is_resident(self, line: int) -> bool:
         slot = self.cache.tags.find(self._physical(line))
         return slot >= 0 and self.cache.tags.arrives[slot] <= self.clock
+
+    def latest_value(self) -> int:
+        """Of the youngest earlier load whose data have reached the core."""
+        contents = self.contents
+        for load in range(contents.loads - 1, contents.loads - 1 - RECENT_LOADS * self.reads_values, -1):
+            if contents.arrivals[load] <= self.clock:
+                self.known = max(self.known, contents.arrivals[load])
+                return contents.loaded[load]
+        return 0
 
     def read(self, byte_address: int, size: int) -> int:
         """Zero unless the bytes lie in one resident line, with no store to it still to come."""

@@ -7,14 +7,16 @@ from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 
 @component
 class Backlog:
-    """When it is full the oldest line is forgotten."""
+    """When it is full the oldest line is forgotten. It waits while `busy_mshrs` of the MSHRs are in use."""
 
     per_access: int
+    busy_mshrs: float
     lines: Ints
     added: int
     sent: int
 
-    def __init__(self, entries: int, per_access: int) -> None:
+    def __init__(self, entries: int, per_access: int, busy_mshrs: float) -> None:
+        self.busy_mshrs = busy_mshrs
         self.per_access, self.lines = per_access, Ints(entries, LINE_ADDRESS_BITS)
 
     def add(self, line: int) -> None:
@@ -24,6 +26,12 @@ class Backlog:
 
     def send(self, access: Access) -> None:
         """A line that the cache drops is tried again at the next access."""
+        if (
+            self.sent < self.added
+            and self.busy_mshrs < 1
+            and access.machine.mshr_occupancy() >= self.busy_mshrs
+        ):
+            return
         for _ in range(min(self.per_access, self.added - self.sent)):
             if not access.prefetch(self.lines[self.sent % len(self.lines)]):
                 break

@@ -33,7 +33,6 @@ class History:
     lines_by_ip: Ints
     deltas_by_ip: Ints
     line: int
-    loaded: int  # The value that reached the core last.
     ip: int  # Hashed.
     previous_ip: int
     # Addresses.
@@ -68,7 +67,7 @@ class History:
         if switches & _BRANCHES:
             self.branches = access.branches
         if switches & _DATA and access.has_values:
-            self.data = _code(self._kind_of(self.loaded, access.line))
+            self.data = _code(self._kind_of(access.machine.latest_value(), access.line))
         if switches & _REGISTERS and access.has_registers:
             # With an index, the base names an array. Without, only its alignment is news.
             base = access.base if access.index else access.base % LINE_BYTES

@@ -6,7 +6,7 @@ from corewise.jit import Floats, component
 from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import Rule, TemporalDifference
-from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets, Value
+from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import Degree, Discount, Distance, Fraction, Reward, Size
@@ -106,9 +106,6 @@ class SarsaDqn(Prefetcher):
         self.rewards = Rewards(Bell(nearest, peak, farthest, floor, early), penalty, random)
         self.difference, self.exploration = TemporalDifference(target, gamma), EpsilonGreedy(random, epsilon)
         self.recent = RecentLines(filter_entries)
-
-    def on_value(self, load: Value) -> None:
-        self.history.loaded = load.value
 
     def on_access(self, access: Access) -> None:
         decisions = self.decisions

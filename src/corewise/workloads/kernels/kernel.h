@@ -43,8 +43,9 @@ static inline long digest(long total, long item) {
   return mixed;
 }
 
+volatile long result;
+
 int main(void) {
-  volatile long result;
   build();
   getpgrp();
   for (;;) result = work();
