@@ -15,10 +15,8 @@ from corewise.traces.program import Program
 from corewise.traces.synthetic import HEAP
 
 DATA = Path(__file__).with_name("data")
-SQLITE, POCKETSPHINX = (
-    Path(corewise.__file__).parent / "studies" / "traces" / f"{name}.cwt"
-    for name in ("sqlite", "pocketsphinx")
-)
+SQLITE, POCKETSPHINX = (DATA / f"{name}.cwt" for name in ("sqlite", "pocketsphinx"))
+DEMO_TRACES = sorted((Path(corewise.__file__).parent / "studies" / "traces").glob("*.cwt"))
 
 
 def machine_with(preset="champsim", **sections):

@@ -30,6 +30,10 @@ from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 POINT = 1 / 128  # Scores are whole points in a byte.
 PEAK_POINTS = 8
 CROWDED = 15
+FOR_PELED = {
+    **{"peak": 8, "farthest": 48, "floor": 0.6},
+    **{"confident_points": 32, "penalty_points": 1, "queue_entries": 256},
+}
 
 
 @component
@@ -51,7 +55,9 @@ class Context(Prefetcher):
         "paper": {
             **{"trigger": "all", "levels": 2, "samples": 2, "degree": 4, "filter_entries": 0},
             **{"nearest": 18, "peak": 30, "farthest": 50, "floor": 0, "early": -0.125, "queue_entries": 128},
-        }
+        },
+        "peled": FOR_PELED | {"entries": 6144},
+        "peled-large": FOR_PELED | {"entries": 43520},
     }
 
     degree: int

@@ -9,6 +9,7 @@ from corewise.prefetchers.parts.table import Table
 
 WAYS = 8
 KEY_BITS = 24
+FOR_PELED = {"region_bits": 3, "buffer_entries": 64, "busy_mshrs": 0.75, "trigger": "misses"}
 
 
 @component
@@ -24,7 +25,11 @@ class Sms(Prefetcher):
     """
 
     placement = Placement(stores=True)
-    presets: ClassVar[Presets] = {"paper": {"region_bits": 5, "accumulation_entries": 64}}
+    presets: ClassVar[Presets] = {
+        "paper": {"region_bits": 5, "accumulation_entries": 64},
+        "peled": FOR_PELED | {"pattern_entries": 23296},
+        "peled-large": FOR_PELED | {"pattern_entries": 130560},
+    }
 
     region_bits: int
     filter: Table

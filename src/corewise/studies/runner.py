@@ -69,7 +69,7 @@ def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None =
         )
         for trace in traces:
             _warmup(plan, trace)
-        jobs = [(trace, name, seed) for trace in traces for seed in plan.seeds for name in plan.prefetchers]
+        jobs = [(trace, name, seed) for seed in plan.seeds for trace in traces for name in plan.prefetchers]
         progress.begin("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
         results = each(lambda job: _simulate(plan, progress, *job), jobs)
         if len(plan.prefetchers) > 1:

@@ -20,8 +20,6 @@ _HERE = Path(__file__).parent
 # Nothing of the user's reaches a trace, and each program keeps to one thread.
 ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
-    "PYTHONPATH": str(_HERE.parents[1]),
-    "PYTHONHASHSEED": "0",
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
 }
 
@@ -101,5 +99,6 @@ def record_workload(workload: Workload, path: Path, count: int = WINDOW) -> None
 
 
 def _arguments(command: str) -> list[str]:
-    python = f"{shlex.quote(sys.executable)} -m {__package__}.programs."
+    interpreter = "env", f"PYTHONPATH={_HERE.parents[1]}", "PYTHONHASHSEED=0", sys.executable
+    python = f"{shlex.join(interpreter)} -m {__package__}.programs."
     return shlex.split(command.format(python=python, here=shlex.quote(str(_HERE))))

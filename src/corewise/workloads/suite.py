@@ -56,7 +56,7 @@ PROGRAMS = [
         "lemon-simplex",
         "For mcf: minimum-cost flow by the network simplex",
         "dimacs-solver -long input",
-        prepare="{python}lemon_network",
+        prepare="{python}lemon_network 60000",
         debian={"liblemon-utils": "dimacs-solver"},
         start_at="__libc_start_main",
         skip=6_000_000_000,

@@ -43,6 +43,7 @@ class SarsaDqn(Prefetcher):
             **{"epsilon": 0.1, "pull": 0, "train_every": 1},
         },
         "tuned": {"nearest": 0, "peak": 8, "farthest": 48},
+        "peled": {"nearest": 0, "peak": 8, "farthest": 48, "degree": 1},
         "tables-only": {"fine": "tables"},
         "network-only": {"tile_rows": 0, "link_entries": 0},
     }

@@ -1,8 +1,11 @@
-"""Prints a minimum-cost flow problem in the DIMACS format."""
+"""Prints a minimum-cost flow problem with that many nodes, in the DIMACS format."""
+
+import sys
 
 import numpy as np
 
-NODES, ARCS, SOURCES = 60_000, 600_000, 2000
+NODES = int(sys.argv[1])
+ARCS, SOURCES = 10 * NODES, NODES // 30
 
 random = np.random.default_rng(1)
 print("p min", NODES, NODES + ARCS)
