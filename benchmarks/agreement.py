@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from corewise.machine.loading import load_machine
-from corewise.report.terminal import print_table
+from corewise.report.table import print_table
 from corewise.settings import parse_count
 from corewise.studies.choices import parse_choices
 from corewise.studies.runner import Plan, run_plan

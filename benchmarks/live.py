@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
-from corewise.report.terminal import print_table
+from corewise.report.table import print_table
 
 REPEATS = 7
 SPIN = [sys.executable, "-c", "import time\nend = time.time() + 10\nwhile time.time() < end: pass"]

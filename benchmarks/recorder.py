@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
-from corewise.report.terminal import print_table
+from corewise.report.table import print_table
 from corewise.settings import parse_count
 
 LACKEY_SECONDS = 15

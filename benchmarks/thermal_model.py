@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from speed import process_cost
 
-from corewise.report.terminal import print_table
+from corewise.report.table import print_table
 from corewise.thermal.config import read_config
 from corewise.thermal.floorplan import Floorplan, read_floorplan
 from corewise.thermal.model import ThermalModel

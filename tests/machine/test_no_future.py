@@ -73,7 +73,12 @@ class Gossip(Prefetcher):
         self.knowledge, self.requests, self.secret_arrived = 0, [], None
 
     def tell(self, event: Event, *data):
-        for datum in *data, event.machine.read(SECRET, 8), event.machine.read(COPY, 8):
+        for datum in (
+            *data,
+            event.machine.read(SECRET, 8),
+            event.machine.read(COPY, 8),
+            event.machine.latest_value(),
+        ):
             self.knowledge = mix(self.knowledge, datum)
         self.requests.append((event.cycle, self.knowledge))
 

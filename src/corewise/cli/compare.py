@@ -3,10 +3,8 @@ from typing import Annotated
 
 import typer
 
-from corewise.cli.options import AsJson, Instructions, MachineName, Seed, Warmup, Workers
-from corewise.cli.output import note, print_json, progress_bar, save_text
-from corewise.errors import InputError
-from corewise.files import check_destination
+from corewise.cli.options import AsJson, Instructions, MachineName, Page, Seed, Warmup, Workers
+from corewise.cli.output import check_page, note, print_json, progress_bar, save_text
 
 
 def compare(
@@ -21,9 +19,7 @@ def compare(
     warmup: Warmup = None,
     instructions: Instructions = None,
     seed: Seed = 0,
-    report: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="REPORT.html", help="Write a page.")
-    ] = None,
+    report: Page = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -34,11 +30,7 @@ def compare(
     from corewise.studies.choices import parse_choices
     from corewise.studies.runner import Plan, run_plan
 
-    if report:
-        # After `-o traces/*.xz` the report would otherwise replace the first trace.
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: the report's name must end in .html")
-        check_destination(report)
+    check_page(report)
     choices, loaded = {typed: parse_choices(typed) for typed in prefetchers}, load_machine(machine)
     plan = Plan(traces, choices, loaded, [seed], warmup, instructions).with_baseline()
     if loaded.prefetchers:

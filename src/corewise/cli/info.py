@@ -12,7 +12,7 @@ def info(trace: TraceFile, as_json: AsJson = False) -> None:
     if as_json:
         print_json(facts)
     else:
-        from corewise.report.terminal import print_table
+        from corewise.report.table import print_table
 
         print_table(
             ["", ""], [[(key.replace("_", " "), _text(value)) for key, value in facts.items()]], numbers=False

@@ -37,5 +37,6 @@ Workers = Annotated[
     int | None, typer.Option("-j", "--jobs", min=1, metavar="N", help="Runs at a time. [default: all cores]")
 ]
 Folder = Annotated[Path | None, typer.Option("-o", "--output", metavar="DIR", help="Where the results go.")]
+Page = Annotated[Path | None, typer.Option("-o", "--output", metavar="REPORT.html", help="Write a page.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

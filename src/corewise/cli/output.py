@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from corewise.errors import printable
-from corewise.files import written_whole
+from corewise.errors import InputError, printable
+from corewise.files import check_destination, written_whole
 
 if TYPE_CHECKING:
     from corewise.studies.progress import Progress
@@ -20,6 +20,14 @@ def print_json(value: object) -> None:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def check_page(page: Path | None) -> None:
+    if page:
+        # After `-o traces/*.xz` the report would otherwise replace the first trace.
+        if page.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{page}: the report's name must end in .html")
+        check_destination(page)
 
 
 def save_text(path: Path, text: str) -> None:

@@ -18,7 +18,7 @@ def suite(
 
     workloads = chosen(names or WORKLOADS)
     if listing:
-        from corewise.report.terminal import print_table
+        from corewise.report.table import print_table
 
         rows = [
             (

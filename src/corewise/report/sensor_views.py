@@ -8,7 +8,7 @@ from rich.console import Group
 from rich.text import Text
 
 from corewise.errors import printable
-from corewise.report.terminal import print_table
+from corewise.report.table import print_table
 
 Survey = dict[str, Any]
 

@@ -28,9 +28,11 @@ def _csv(rows: list[dict[str, Any]]) -> str:
 def _row(run: Result) -> dict[str, Any]:
     return {
         **{key: _as_text(run[key]) for key in ("trace", "prefetcher")},
+        "groups": "; ".join(run["groups"]),
         **{key: run[key] for key in ("seed", "warmup", "instructions", "cycles", "ipc", "speedup")},
         **{f"{level}_mpki": cache["mpki"] for level, cache in run["caches"].items()},
         **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
+        "first_touches": run.get("first_touches"),
         **{rate.title: rate.of_run(run) for rate in RATES},
         "storage_bytes": storage_bytes_of(run),
         **{f"{part}_nj_per_instruction": nj for part, nj in run["energy"].items()},

@@ -1,43 +1,12 @@
-"""Tables for the terminal."""
-
-from collections.abc import Iterable, Sequence
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
+"""Results for the terminal."""
 
 from corewise.errors import printable
 from corewise.machine.measurement import Result
 from corewise.report.summary import OUTCOME_NAMES, RATES, Summary
+from corewise.report.table import print_table
 from corewise.report.thermal_summary import ThermalSummary
 
-UNLIMITED_WIDTH = 10_000
-_RULE_UNDER_HEADING = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 _SHORTER = {"coverage": "cover", "accuracy": "accur", "timeliness": "timely"}
-
-
-def print_table(
-    heading: Sequence[str], groups: Iterable[Iterable[Sequence[str]]], numbers: bool = True
-) -> None:
-    table = Table(
-        box=_RULE_UNDER_HEADING,
-        show_edge=False,
-        pad_edge=False,
-        padding=(0, 0, 0, 1),
-        show_header=any(heading),
-    )
-    for position, title in enumerate(heading):
-        table.add_column(title, justify="right" if position and numbers else "left")
-    for number, rows in enumerate(groups):
-        if number:
-            table.add_row()
-        for row in rows:
-            table.add_row(*map(printable, row))
-    # Rich would cut numbers short to fit a narrow terminal, and read brackets in names as styles.
-    console = Console(width=UNLIMITED_WIDTH, markup=False, emoji=False, highlight=False)
-    with console.capture() as captured:
-        console.print(table)
-    print(*(line.rstrip() for line in captured.get().splitlines()), "", sep="\n")
 
 
 def print_comparison(summary: Summary) -> None:
@@ -56,9 +25,12 @@ def print_comparison(summary: Summary) -> None:
         for trace in summary.traces
     )
     print_table(heading, groups)
+    shares = {trace: summary.first_touch_share(trace) for trace in summary.traces}
+    if rows := [(trace, f"{share:.0%}") for trace, share in shares.items() if share is not None]:
+        print_table([f"{summary.levels[-1].upper()} misses", "first touches"], [rows])
     if summary.prefetchers:
-        heading_row, *rows = summary.overall()
-        print_table(["geometric mean", *heading_row[1:]], [rows])
+        heading_row, *means = summary.overall()
+        print_table(["geometric mean", *heading_row[1:]], [means])
 
 
 def print_thermal(summary: ThermalSummary) -> None:

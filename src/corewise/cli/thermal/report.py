@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from corewise.cli.options import AsJson
-from corewise.cli.thermal.results import Page, check_page, show
+from corewise.cli.options import AsJson, Page
+from corewise.cli.output import check_page
+from corewise.cli.thermal.results import show
 
 
 def report(

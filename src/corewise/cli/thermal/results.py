@@ -1,22 +1,9 @@
 """Runs of schedulers, simulated or live, as a table or JSON and as a page."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from corewise.cli.output import print_json, save_text
-from corewise.errors import InputError
-from corewise.files import check_destination
-
-Page = Annotated[Path | None, typer.Option("-o", "--output", metavar="REPORT.html", help="Write a page.")]
-
-
-def check_page(page: Path | None) -> None:
-    if page:
-        if page.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{page}: the report's name must end in .html")
-        check_destination(page)
 
 
 def show(runs: list[dict[str, Any]], page: Path | None = None, as_json: bool = False) -> None:

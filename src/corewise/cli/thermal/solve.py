@@ -109,7 +109,7 @@ def _print(floorplan: "Floorplan", solution: "Solution", as_json: bool) -> None:
         blocks = [dict(zip(["name", *columns], row, strict=True)) for row in rows]
         print_json({"rows": solution.rows, "blocks": blocks})
     else:
-        from corewise.report.terminal import print_table
+        from corewise.report.table import print_table
 
         heading = ["block", "mean W", "steady C", "peak C"][: 1 + len(columns)]
         print_table(heading, [[[name, *(f"{value:.2f}" for value in values)] for name, *values in rows]])
