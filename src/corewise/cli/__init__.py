@@ -41,11 +41,11 @@ def _corewise(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Prefetchers that learn by reinforcement, and a fast simulator to measure them on."""
+    """A processor that learns what to prefetch and where to run tasks, with simulators to measure it."""
 
 
 def main() -> None:
-    # Nothing here multiplies matrices, and OpenBLAS's idle threads spin when NumPy is imported.
+    # Our matrices are small, and OpenBLAS's idle threads spin when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # As an exception, a kill lets temporary and half-written files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

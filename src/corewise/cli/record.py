@@ -1,7 +1,7 @@
 import os
 import signal
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
@@ -25,6 +25,7 @@ def record(
 ) -> None:
     """Record the main thread of a program, with its values and hints. Needs Linux on x86-64."""
     check_platform()
+    from corewise.children import end_as
     from corewise.recorder.process.launch import Command
     from corewise.recorder.recording import record as record_program
     from corewise.recorder.window import Bounds
@@ -50,15 +51,4 @@ def record(
     if done.warning:
         note(f"Warning: {done.warning}")
     status = done.program.join()
-    _exit_as(0 if kill and status == -signal.SIGKILL else status)
-
-
-def _exit_as(status: int) -> NoReturn:
-    if status < 0:
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        signal.raise_signal(-status)
-    raise typer.Exit(status if status >= 0 else 128 - status)
+    end_as(0 if kill and status == -signal.SIGKILL else status)

@@ -12,9 +12,10 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from corewise.children import suffer
 from corewise.host.activity import Activity
 from corewise.host.channel import Channel
-from corewise.host.child import CANNOT_RUN, become, handing_down, spawn_shell, suffer
+from corewise.host.child import CANNOT_RUN, become, handing_down, spawn_shell
 from corewise.host.hardware import Hardware
 from corewise.host.log import Log
 from corewise.host.plan import Plan

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from corewise.children import SHELL
 from corewise.errors import InputError
 from corewise.thermal.text import numbered_lines
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from corewise.thermal.scheduler import Scheduler
     from corewise.thermal.view import Topology
 
-SHELL = "/bin/sh"
 MOST_JOBS = 1_000_000
 # Linux passes no longer argument to a program.
 MOST_COMMAND_BYTES = 128 * 1024 - 1

@@ -111,7 +111,8 @@ def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | 
 
 
 def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> None:
-    from corewise.host.child import become, suffer
+    from corewise.children import end_as
+    from corewise.host.child import become
     from corewise.host.launcher import Launcher
     from corewise.host.log import Log
 
@@ -129,6 +130,4 @@ def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) ->
 
             with redirect_stdout(sys.stderr):  # Standard output is the jobs'.
                 show(read_results(log_path, log.run))
-    if status < 0:
-        suffer(-status)
-    raise typer.Exit(status if status >= 0 else 128 - status)
+    end_as(status)

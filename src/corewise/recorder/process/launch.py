@@ -1,22 +1,16 @@
 """Starts a program under ptrace, with nothing of Python's about it."""
 
 import os
-import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
+from corewise.children import execute, first_environment
 from corewise.errors import InputError
 from corewise.recorder.process.tracee import Stop, Tracee, libc
 
 _QUERY_PERSONALITY, _NO_RANDOM_ADDRESSES = 0xFFFFFFFF, 0x40000
-
-
-def inherited_environment() -> dict[str, str]:
-    """As this process was given it: Python and corewise have both added to `os.environ` since."""
-    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
-    return dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
 
 
 @dataclass(frozen=True)
@@ -24,7 +18,7 @@ class Command:
     """`streams` gives the descriptor that takes the place of a standard one."""
 
     arguments: list[str]
-    environment: Mapping[str, str] = field(default_factory=inherited_environment)
+    environment: Mapping[str, str] = field(default_factory=first_environment)
     folder: Path | None = None
     streams: Mapping[int, int] = field(default_factory=dict)
 
@@ -62,8 +56,6 @@ def launch(command: Command) -> Tracee:
 
 def _become(command: Command, wait_end: int, failure_out: int) -> NoReturn:
     try:
-        for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
-            signal.signal(ignored_by_python, signal.SIG_DFL)
         # So that a recording repeats.
         libc.personality(libc.personality(_QUERY_PERSONALITY) | _NO_RANDOM_ADDRESSES)
         for standard, replacement in command.streams.items():
@@ -71,7 +63,7 @@ def _become(command: Command, wait_end: int, failure_out: int) -> NoReturn:
         if command.folder:
             os.chdir(command.folder)
         if os.read(wait_end, 1):
-            os.execvpe(command.arguments[0], command.arguments, command.environment)
+            execute(command.arguments, command.environment)
     except (OSError, ValueError) as error:
         os.write(failure_out, str(getattr(error, "strerror", error)).encode())
     finally:
