@@ -86,7 +86,7 @@ SPACES = {
         **WHAT_IT_SEES,
         **WINDOW,
         "levels": [2, 1, 3, 4],
-        "split_chance": [0.02, 0.0, 0.005, 0.1],
+        "split_chance": [0.001, 0.0, 0.005, 0.02],
         "epsilon": [0.1, 0.01, 0.03, 0.2],
         "alpha": [0.2, 0.05, 0.1, 0.4],
         "gamma": [0.2, 0.05, 0.5],  # At zero it would no longer be Sarsa.

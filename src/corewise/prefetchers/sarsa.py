@@ -63,7 +63,7 @@ class Sarsa(Prefetcher):
         without: str = "",
         levels: Levels = 1,
         reducer_entries: Entries = 4096,
-        split_chance: Fraction = 0.02,
+        split_chance: Fraction = 0.001,
         branch_bits: BranchBits = 4,
         target: Rule = "sarsa",
         alpha: Fraction = 0.05,
@@ -112,7 +112,7 @@ class Sarsa(Prefetcher):
         values, step = self.values, self.steps.oldest
         action = best = values.best(values.first_link(state)) if values.owns(state) else -1
         self.rewards[step], self.best_values[step] = -self.penalty, self._value(best)
-        self._adapt(best)
+        self._adapt(self._value(best))
         if self._value(best) <= 0 or self.exploration.explores():
             action = self._explore(state, access.line)
         self.past_lines[step] = access.line
@@ -122,12 +122,12 @@ class Sarsa(Prefetcher):
         elif action >= 0:
             access.shadow(access.line + values.deltas[action])
 
-    def _adapt(self, best: int) -> None:
-        """A state with no action worth taking is sometimes split, and one never seen is merged."""
-        if self.split_chance and self._value(best) <= self.threshold:
-            chance = self.split_chance if best >= 0 else MERGE_CHANCE
-            if self.exploration.random.uniform() < chance:
-                self.reducer.adjust(1 if best >= 0 else -1)
+    def _adapt(self, best_value: float) -> None:
+        """A state with no action worth taking is sometimes split, and more often merged."""
+        if self.split_chance and best_value <= self.threshold:
+            draw = self.exploration.random.uniform()
+            if draw < self.split_chance + MERGE_CHANCE:
+                self.reducer.adjust(1 if draw < self.split_chance else -1)
 
     def _explore(self, state: int, line: int) -> int:
         values, first = self.values, self.values.first_link(state)
