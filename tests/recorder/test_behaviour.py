@@ -14,7 +14,19 @@ from corewise.recorder.window import Bounds
 
 CASES = [
     *("strings", "repeats", "oddities", "avx2", "avx512", "threads", "forks", "execs", "timer", "restart"),
-    *("faults", "traps", "stops", "crash", "killed", "jit", "plugins", "input", "kernel", "mappings"),
+    *(
+        "faults",
+        "traps",
+        "stops",
+        "crash",
+        "killed",
+        "jit",
+        "plugins",
+        "swaps",
+        "input",
+        "kernel",
+        "mappings",
+    ),
 ]
 
 

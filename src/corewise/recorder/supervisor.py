@@ -169,6 +169,8 @@ class Supervisor:
         for effect in self._effects.buffers_of_last_call() if self._window.is_open else ():
             self._window.apply(effect)
         registers = self._tracee.registers
+        if self._effects.has_started_a_thread():
+            self._cache.begin_threads()
         if (registers.orig_rax, registers.rdi, registers.rax) == (syscalls.SIGACTION, signal.SIGTRAP, 0):
             self._trap_action = self._tracee.read(registers.rsi, _SIGACTION_BYTES) or self._trap_action
 
@@ -184,6 +186,6 @@ class Supervisor:
         tracee.step()  # Out of exec.
         self._arena.map_into(tracee)
         self._space.forget()
-        self._cache.clear()
+        self._cache.begin_program()
         self._effects, self._trap_action, self.ip = Effects(tracee, self._space), b"", tracee.registers.rip
         self._window.restart()

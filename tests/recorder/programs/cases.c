@@ -290,6 +290,29 @@ long plugins(void) {
   return result;
 }
 
+#ifndef STATIC
+static void *library;
+
+static void *replace(void *path) {
+  if (library) dlclose(library);
+  return dlsym(library = dlopen(path, RTLD_NOW), "answer");
+}
+#endif
+
+long swaps(void) {
+  long result = 0;
+#ifndef STATIC
+  int (*answer)(void) = replace(arguments[2]);
+  for (int round = 1; round < 4; round++) {
+    pthread_t loader;
+    result = result * 10 + answer();
+    pthread_create(&loader, 0, replace, arguments[2 + round % 2]);
+    pthread_join(loader, (void **)&answer);
+  }
+#endif
+  return result;
+}
+
 long input(void) {
   long result = 0;
   for (int byte; (byte = getchar()) != EOF;) result += byte;
@@ -361,6 +384,6 @@ int main(int argc, char **argv) {
   CASE(strings) CASE(repeats) CASE(oddities) CASE(avx2) CASE(avx512) CASE(threads) CASE(pool) CASE(unread)
   CASE(forks) CASE(execs) CASE(timer) CASE(restart) CASE(faults) CASE(traps) CASE(stops) CASE(crash)
   CASE(aborts) CASE(killed) CASE(sleeps) CASE(jit) CASE(plugins) CASE(input) CASE(inherited) CASE(kernel)
-  CASE(mappings) CASE(heap) CASE(handoff)
+  CASE(mappings) CASE(heap) CASE(handoff) CASE(swaps)
   return 5;
 }

@@ -54,6 +54,9 @@ class AddressSpace:
                 entries = np.frombuffer(os.pread(pagemap.fileno(), 8 * count, 8 * first), np.uint64)
                 yield from (first + np.flatnonzero(entries & _PRESENT_OR_SWAPPED)).tolist()
 
+    def program(self) -> str:
+        return str((self._folder / "exe").readlink())
+
     def environment(self) -> tuple[int, int]:
         start, end = (self._folder / "stat").read_bytes().rpartition(b")")[2].split()[_ENVIRONMENT_FIELDS]
         return int(start), int(end)

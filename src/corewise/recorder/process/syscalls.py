@@ -27,6 +27,7 @@ WATCHED = (
     *(MMAP, MPROTECT, MUNMAP, BRK, MREMAP, SHMAT, PKEY_MPROTECT, SIGACTION, SIGRETURN),
     *(_CLONE, _FORK, _VFORK, _EXECVE, _EXECVEAT, _CLONE3),
 )
+_CLONE_THREAD = 1 << 16
 _DISCARDING_ADVICE = 4, 9, 24
 _ADDRESSES = range(1 << 16, 1 << 47)
 # More than any structure of fixed size that a call fills in.
@@ -98,6 +99,12 @@ class Effects:
             for pointer, size in buffers:
                 if pointer in _ADDRESSES and size:
                     yield Effect(Change.WRITTEN, pointer, pointer + size)
+
+    def has_started_a_thread(self) -> bool:
+        registers = self._tracee.registers
+        if registers.orig_rax == _CLONE3:  # Its flags are the first word of a structure.
+            return bool(int.from_bytes(self._tracee.read(registers.rdi, 8), "little") & _CLONE_THREAD)
+        return bool(registers.orig_rax == _CLONE and registers.rdi & _CLONE_THREAD)
 
     def _vectors(self, address: int, count: int, filled: int) -> Iterator[tuple[int, int]]:
         for pointer, size in struct.iter_unpack("2q", self._tracee.read(address, 16 * (count & 0xFFFF))):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from iced_x86 import Code, Encoder, Instruction, MemoryOperand, Register
 
+from corewise.jit.arrays import wrapped
 from corewise.recorder.translation import arena
 
 RAX, RCX, RDX, RBX = Register.RAX, Register.RCX, Register.RDX, Register.RBX
@@ -79,7 +80,7 @@ def store_number(destination: At, number: int) -> bytes:
 
 
 def set_to(register: int, number: int) -> bytes:
-    return assemble(Code.MOV_R64_IMM64, register, Immediate((number + (1 << 63)) % (1 << 64) - (1 << 63)))
+    return assemble(Code.MOV_R64_IMM64, register, Immediate(wrapped(number, 64)))
 
 
 def address_of(register: int, source: At) -> bytes:

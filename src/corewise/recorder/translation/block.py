@@ -15,6 +15,7 @@ from iced_x86 import (
     RegisterExt,
 )
 
+from corewise.jit.arrays import wrapped
 from corewise.recorder.log import COUNT_BITS, Event, Row
 from corewise.recorder.translation import arena, snippets
 from corewise.recorder.translation.assembler import (
@@ -208,7 +209,7 @@ class Block:
             self.code += set_to(RCX, instruction.ip_rel_memory_address)
             source = At(0, RCX)
         else:
-            displacement = (instruction.memory_displacement + (1 << 31)) % (1 << 32) - (1 << 31)
+            displacement = wrapped(instruction.memory_displacement, 32)
             source = At(
                 displacement,
                 instruction.memory_base,

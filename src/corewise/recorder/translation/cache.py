@@ -35,7 +35,18 @@ class CodeCache:
         self.start_at = start_at
         self.add_rows: Callable[[list[Row]], None] | None = None
         self._rows = 0
+
+    def begin_program(self) -> None:
+        self._program, self._has_threads = self._space.program(), False
+        self._permanent_files: set[str] = set()
         self.clear()
+
+    def begin_threads(self) -> None:
+        """Another thread can replace a library unseen, so those that can be unloaded are now checked."""
+        if not self._has_threads:
+            self._has_threads = True
+            for mapping in [each for each in self._searched if self._may_change(each)]:
+                self.retire_range(mapping.start, mapping.end)
 
     def clear(self) -> None:
         self.traps: dict[int, tuple[Reason, Point]] = {}
@@ -81,7 +92,7 @@ class CodeCache:
             self._emit(JUMP)  # Room to retire it.
             return start
         first_row = self._rows if self.add_rows else None
-        source = Source(ip, code, not mapping.is_fixed_file, ALLOCATORS.get(function), first_row)
+        source = Source(ip, code, self._may_change(mapping), ALLOCATORS.get(function), first_row)
         block = Block(source)
         start = self._emit(block.code)
         self._starts.append(start)
@@ -121,6 +132,9 @@ class CodeCache:
             self._searched -= gone
             self._functions = {at: name for at, name in self._functions.items() if not start <= at < end}
 
+    def _may_change(self, mapping: Mapping) -> bool:
+        return not mapping.is_fixed_file or (self._has_threads and mapping.name not in self._permanent_files)
+
     def _code_at(self, ip: int, size: int) -> tuple[Mapping | None, bytes]:
         mapping = self._space.at(ip)
         if mapping and "x" not in mapping.permissions:  # Another thread may have changed that.
@@ -130,6 +144,8 @@ class CodeCache:
             return None, b""
         if mapping.is_fixed_file and mapping not in self._searched:
             self._searched.add(mapping)
+            if mapping.name == self._program and not self._permanent_files:
+                self._permanent_files = {each.name for each in self._space.all()}
             self._functions |= functions_in(mapping, ALLOCATORS)
             self._functions |= functions_in(mapping, [self.start_at]) if self.start_at else {}
         return mapping, self._tracee.read(ip, min(size, mapping.end - ip))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from iced_x86 import Code, Instruction, MemorySizeExt, Mnemonic, OpAccess, Register, RegisterExt, UsedMemory
 
+from corewise.jit.arrays import wrapped
 from corewise.recorder import log
 from corewise.recorder.log import VECTOR_WORDS, Kind, Operand
 from corewise.recorder.translation import arena
@@ -162,7 +163,7 @@ def _operand(kind: Kind, size: int, data_words: int, memory: UsedMemory) -> Oper
 
 def _displacement(memory: UsedMemory) -> int:
     if memory.base or memory.index:
-        return (memory.displacement + (1 << 31)) % (1 << 32) - (1 << 31)
+        return wrapped(memory.displacement, 32)
     return memory.displacement_i64
 
 
