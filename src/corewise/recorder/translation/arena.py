@@ -30,7 +30,11 @@ _BELOW_RED_ZONE = 512
 class Arena:
     def __init__(self) -> None:
         self._descriptor = os.memfd_create("corewise")
-        os.ftruncate(self._descriptor, END - START)
+        try:
+            os.ftruncate(self._descriptor, END - START)
+        except OSError as error:  # A limit on the size of files applies to this one too.
+            self.close()
+            raise OSError(error.errno, f"{error.strerror}: recording needs {END - START >> 20} MiB") from None
         self._bytes = mmap.mmap(self._descriptor, END - START)
         self._words = memoryview(self._bytes).cast("q")
         self.log = np.frombuffer(self._bytes, np.int64, offset=LOG - START)
