@@ -9,4 +9,5 @@ CATALOGUE = {
     "context": "corewise.prefetchers.context:Context",
     "sarsa": "corewise.prefetchers.sarsa:Sarsa",
     "sarsa-dqn": "corewise.prefetchers.sarsa_dqn:SarsaDqn",
+    "spp": "corewise.prefetchers.spp:Spp",
 }
