@@ -10,4 +10,5 @@ CATALOGUE = {
     "sarsa": "corewise.prefetchers.sarsa:Sarsa",
     "sarsa-dqn": "corewise.prefetchers.sarsa_dqn:SarsaDqn",
     "spp": "corewise.prefetchers.spp:Spp",
+    "bop": "corewise.prefetchers.bop:Bop",
 }
