@@ -11,4 +11,5 @@ CATALOGUE = {
     "sarsa-dqn": "corewise.prefetchers.sarsa_dqn:SarsaDqn",
     "spp": "corewise.prefetchers.spp:Spp",
     "bop": "corewise.prefetchers.bop:Bop",
+    "bingo": "corewise.prefetchers.bingo:Bingo",
 }
