@@ -12,4 +12,5 @@ CATALOGUE = {
     "spp": "corewise.prefetchers.spp:Spp",
     "bop": "corewise.prefetchers.bop:Bop",
     "bingo": "corewise.prefetchers.bingo:Bingo",
+    "ipcp": "corewise.prefetchers.ipcp:Ipcp",
 }
