@@ -13,4 +13,6 @@ CATALOGUE = {
     "bop": "corewise.prefetchers.bop:Bop",
     "bingo": "corewise.prefetchers.bingo:Bingo",
     "ipcp": "corewise.prefetchers.ipcp:Ipcp",
+    "berti": "corewise.prefetchers.berti:Berti",
+    "bertigo": "corewise.prefetchers.berti:BertiGo",
 }
