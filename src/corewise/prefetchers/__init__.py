@@ -15,4 +15,5 @@ CATALOGUE = {
     "ipcp": "corewise.prefetchers.ipcp:Ipcp",
     "berti": "corewise.prefetchers.berti:Berti",
     "bertigo": "corewise.prefetchers.berti:BertiGo",
+    "pythia": "corewise.prefetchers.pythia:Pythia",
 }
