@@ -16,4 +16,5 @@ CATALOGUE = {
     "berti": "corewise.prefetchers.berti:Berti",
     "bertigo": "corewise.prefetchers.berti:BertiGo",
     "pythia": "corewise.prefetchers.pythia:Pythia",
+    "triangel": "corewise.prefetchers.triangel:Triangel",
 }
