@@ -17,4 +17,7 @@ CATALOGUE = {
     "bertigo": "corewise.prefetchers.berti:BertiGo",
     "pythia": "corewise.prefetchers.pythia:Pythia",
     "triangel": "corewise.prefetchers.triangel:Triangel",
+    "content-directed": "corewise.prefetchers.content_directed:ContentDirected",
+    "imp": "corewise.prefetchers.imp:Imp",
+    "dmp": "corewise.prefetchers.dmp:Dmp",
 }
