@@ -1,6 +1,7 @@
 """Time the recorder beside valgrind's lackey, in CPU seconds of the whole process and its children.
 
-It needs sqlite3, xz, perl and valgrind. Lackey is stopped after `LACKEY_SECONDS`, and its lines are counted.
+It needs sqlite3, xz, perl, cc and valgrind. Lackey is stopped after `LACKEY_SECONDS`, and its lines
+are counted.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
+from corewise import workloads
 from corewise.report.table import print_table
 from corewise.settings import parse_count
 
@@ -26,6 +28,7 @@ PROGRAMS = {
     "sqlite3": ["sqlite3", ":memory:", JOIN],
     "xz": ["xz", "-6", "-T1", "-c", "words"],
     "perl": ["perl", "-e", "$count{$_ * $_ % 1000003} .= 'x' for 1 .. 1e9"],
+    "graph-linked": ["./kernel"],  # Of all the suite it misses the caches most.
 }
 
 
@@ -55,10 +58,12 @@ def rates(program: list[str], folder: Path, skip: int, count: int) -> list[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--skip", type=parse_count, default="5G")
+    parser.add_argument("--skip", type=parse_count, default="3G")
     parser.add_argument("--count", type=parse_count, default="200M")
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
+        kernel = Path(workloads.__file__).with_name("kernels") / "graph.c"
+        subprocess.run(["cc", "-O2", "-DLINKED", kernel, "-o", "kernel"], cwd=name, check=True)
         generator = random.Random(0)
         words = [generator.randbytes(generator.randint(1, 4)).hex() for _ in range(50_000)]
         Path(name, "words").write_text(" ".join(generator.choices(words, k=4_000_000)))
