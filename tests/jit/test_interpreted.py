@@ -10,7 +10,7 @@ from corewise.traces import save_trace
     [("champsim", list(CATALOGUE)), ("dpc4", ["next-line+ip-stride@l2+sms@llc", "sarsa-dqn:preset=literal"])],
 )
 def test_compiled_and_interpreted_runs_agree_exactly(tmp_path, machine, prefetchers):
-    trace = tmp_path / "mixed.champsimtrace"
+    trace = tmp_path / "mixed.cwt"
     save_trace(mixed_program(2500).trace("mixed"), trace)
     arguments = ["compare", trace, "-m", machine, *(f"--prefetcher={name}" for name in prefetchers)]
     compiled = cli_json(*arguments)

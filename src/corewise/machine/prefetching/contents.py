@@ -1,7 +1,5 @@
 """The program's data, for the prefetchers that ask for it: the batch's columns, and memory as it is now."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from corewise.jit import Bytes, Int64s, Ring, compiled, component, interface
@@ -42,14 +40,16 @@ class ImagePager(Pager):
     """Runs in Python. The host backs only the pages of `memory` that have been loaded."""
 
     def __init__(self, image: MemoryImage) -> None:
-        self.chunk = lru_cache(4)(image.chunk)
+        self.image, self.last_chunk, self.content = image, -1, b""
         self.pages, self.slots = np.unique(image.pages & ADDRESS_MASK >> PAGE_BITS, return_inverse=True)
         self.memory = np.zeros((len(self.pages), PAGE_BYTES), np.uint8)
         self.awaited = np.full(len(self.pages), NO_PAGE)
         self.awaited[self.slots[: image.initial]] = range(image.initial)
 
     def load(self, chunk: int) -> None:
-        content = np.frombuffer(self.chunk(chunk), np.uint8).reshape(-1, PAGE_BYTES)
+        if chunk != self.last_chunk:  # Pages that enter one by one share a chunk.
+            self.last_chunk, self.content = chunk, self.image.chunk(chunk)
+        content = np.frombuffer(self.content, np.uint8).reshape(-1, PAGE_BYTES)
         stored = chunk * CHUNK_PAGES + np.arange(len(content))
         wanted = self.awaited[self.slots[stored]] == stored
         slots = self.slots[stored[wanted]]
