@@ -31,8 +31,8 @@ def recorded():
 def test_each_attribute_counts_and_can_be_switched_off(recorded, name):
     # With a reducer the later attributes count only once it has got to them.
     typed = f"{name}:" if name == "sarsa-dqn" else f"{name}:levels=5,"
-    results = [behaviour(recorded, f"{typed}without={attribute}") for attribute in ("", *ATTRIBUTES)]
-    assert len(set(results)) == len(ATTRIBUTES) + 1
+    whole = behaviour(recorded, f"{typed}without=")
+    assert [each for each in ATTRIBUTES if behaviour(recorded, f"{typed}without={each}") == whole] == []
 
 
 @pytest.mark.parametrize("name", LEARNERS)
