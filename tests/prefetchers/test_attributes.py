@@ -24,7 +24,7 @@ def behaviour(trace, prefetcher):
 
 @pytest.fixture(scope="module")
 def recorded():
-    return open_trace(DEMO_TRACES[-1]).head(400_000)
+    return open_trace(DEMO_TRACES[0]).head(400_000)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
