@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from corewise import workloads
 from corewise.report.table import print_table
 from corewise.settings import parse_count
+from corewise.workloads.programs import MARKER
 
 LACKEY_SECONDS = 15
 JOIN = """
@@ -47,7 +48,8 @@ def rates(program: list[str], folder: Path, skip: int, count: int) -> list[float
     record = [sys.executable, "-m", "corewise", "record", "-o", "trace.cwt", "--force", "--kill"]
     cpu_seconds([*record, "true"], folder)  # So that nothing is left to compile.
     skipping = skip / cpu_seconds([*record, f"--skip={skip}", "--count=1", *program], folder)
-    recording = count / cpu_seconds([*record, f"--count={count}", *program], folder)
+    steady = [f"--start-at={MARKER}"] if program == PROGRAMS["graph-linked"] else []
+    recording = count / cpu_seconds([*record, *steady, f"--count={count}", *program], folder)
     lackey = ["valgrind", "--tool=lackey", "--trace-mem=yes", "--log-file=log", *program]
     seconds = cpu_seconds(lackey, folder, LACKEY_SECONDS)
     with (folder / "log").open("rb") as log:
