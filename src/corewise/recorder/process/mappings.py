@@ -10,6 +10,7 @@ import numpy as np
 
 from corewise.traces.trace import PAGE_BYTES
 
+ADDRESS_LIMIT = 1 << 47  # Where user space ends.
 _PAGES_AT_A_TIME = 1 << 16
 _PRESENT_OR_SWAPPED = 3 << 62
 _ENVIRONMENT_FIELDS = slice(47, 49)  # Of those after the name in `stat`.

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from corewise.recorder.process.mappings import AddressSpace
+from corewise.recorder.process.mappings import ADDRESS_LIMIT, AddressSpace
 from corewise.recorder.process.tracee import Tracee
 from corewise.traces.trace import PAGE_BYTES
 
@@ -29,7 +29,7 @@ WATCHED = (
 )
 _CLONE_THREAD = 1 << 16
 _DISCARDING_ADVICE = 4, 9, 24
-_ADDRESSES = range(1 << 16, 1 << 47)
+_ADDRESSES = range(1 << 16, ADDRESS_LIMIT)
 # More than any structure of fixed size that a call fills in.
 _STRUCTURE_BYTES = 512
 _POLL_BYTES, _EPOLL_BYTES = 8, 12

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from corewise.errors import InputError
 from corewise.jit import compiled
-from corewise.recorder.process.mappings import AddressSpace, pages_among
+from corewise.recorder.process.mappings import ADDRESS_LIMIT, AddressSpace, pages_among
 from corewise.recorder.process.threads import has_other_threads
 from corewise.recorder.process.tracee import Tracee
 from corewise.recorder.replay.draft import Draft
 from corewise.recorder.replay.shadow import PAGE_WORDS, Keeper, Shadow
-from corewise.recorder.replay.spans import ADDRESS_LIMIT
 from corewise.recorder.translation import arena
 from corewise.traces.cwt_writer import Writer
 from corewise.traces.trace import NO_PAGE, PAGE_BYTES, WORD_BYTES

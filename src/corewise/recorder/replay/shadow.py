@@ -1,8 +1,9 @@
 """A copy of memory that holds just what a reader of the trace will know at this point."""
 
 from corewise.jit import Int64s, component, inline, interface, out_of_line
+from corewise.recorder.process.mappings import ADDRESS_LIMIT
 from corewise.recorder.replay.reserve import reserved
-from corewise.recorder.replay.spans import ADDRESS_LIMIT, Spans
+from corewise.recorder.replay.spans import Spans
 from corewise.traces.trace import PAGE_BYTES, WORD_BYTES
 
 PAGE_WORDS = PAGE_BYTES // WORD_BYTES

@@ -2,7 +2,8 @@
 
 from corewise.jit import Int64s, component
 from corewise.recorder.log import ENTRY_WORDS, RETURN_WORDS, Event, event_words
-from corewise.recorder.replay.spans import ADDRESS_LIMIT, Spans
+from corewise.recorder.process.mappings import ADDRESS_LIMIT
+from corewise.recorder.replay.spans import Spans
 
 ALIGNMENT_BITS = 4
 _STACK, _CALLER, _FIRST, _SECOND, _THIRD = range(1, ENTRY_WORDS)

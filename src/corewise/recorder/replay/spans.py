@@ -1,9 +1,9 @@
 """A number for each address."""
 
 from corewise.jit import Int64s, component, inline
+from corewise.recorder.process.mappings import ADDRESS_LIMIT
 from corewise.recorder.replay.reserve import reserved
 
-ADDRESS_LIMIT = 1 << 47
 NODE_BITS = 9
 NODE_ENTRIES = 1 << NODE_BITS
 

@@ -10,7 +10,7 @@ from corewise.recorder.translation import arena
 
 RAX, RCX, RDX, RBX = Register.RAX, Register.RCX, Register.RDX, Register.RBX
 RSP, RSI, RDI = Register.RSP, Register.RSI, Register.RDI
-EAX, ECX = Register.EAX, Register.ECX
+EAX = Register.EAX
 
 
 class At(NamedTuple):

@@ -29,14 +29,14 @@ from corewise.recorder.translation.assembler import (
     store,
     store_number,
 )
-from corewise.traces.trace import WORD_BYTES, Form
+from corewise.traces.trace import MOST_ACCESSES, WORD_BYTES, Form
 
 READS = {OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 WRITES = {OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 SCRATCH = RAX, RCX
 
 _VECTOR_BYTES = VECTOR_WORDS * WORD_BYTES
-_MOST_LOADS, _MOST_STORES = 4, 2  # What a ChampSim record holds.
+_MOST_STORES = 2  # What a ChampSim record holds.
 _VECTOR_MASKED = {Mnemonic.VMASKMOVPS, Mnemonic.VMASKMOVPD, Mnemonic.VPMASKMOVD, Mnemonic.VPMASKMOVQ}
 _SEGMENTS = {Register.FS: log.FS, Register.GS: log.GS}
 _STRINGS = {
@@ -67,7 +67,7 @@ def probes_of(instruction: Instruction, used: list[UsedMemory], word: int) -> li
     if is_repeated(instruction):
         kind = _STRINGS.get(instruction.mnemonic)
         return [_string(kind, MemorySizeExt.size(instruction.memory_size), word)] if kind else []
-    loads = [(memory, False) for memory in used if memory.access in READS][:_MOST_LOADS]
+    loads = [(memory, False) for memory in used if memory.access in READS][:MOST_ACCESSES]
     stores = [(memory, True) for memory in used if memory.access in WRITES][:_MOST_STORES]
     probes: list[Probe] = []
     for memory, is_store in loads + stores:
