@@ -17,9 +17,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("COREWISE_CACHE") or user_cache_dir("corewise"))
 
 
-def make_folder(path: Path) -> None:
+def make_folder(path: Path, private: bool = False) -> None:
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        path.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be made a folder: {error.strerror}") from None
 

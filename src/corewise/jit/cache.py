@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from corewise.errors import InputError
-from corewise.files import cache_folder, written_whole
+from corewise.files import cache_folder, make_folder, written_whole
 from corewise.jit.digest import Reach
 
 MOST_FILES = 1000
@@ -55,7 +55,7 @@ def _read(path: Path) -> bytes | None:
 def _write(path: Path, code: bytes) -> None:
     # Without a writable cache every start is a cold one, which is slow but right.
     with contextlib.suppress(OSError, InputError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path.parent, private=True)
         with written_whole(path) as file:
             file.write(hashlib.sha256(code).digest() + code)
         for old in sorted(path.parent.glob("*.code"), key=os.path.getmtime)[:-MOST_FILES]:

@@ -44,6 +44,7 @@ def record_missing(workloads: list[Workload], announce: Callable[[str], None]) -
         check_installed(missing)
     for number, workload in enumerate(missing, 1):
         announce(f"Recording {workload.name} ({number} of {len(missing)})")
+        make_folder(cache_folder(), private=True)  # It also holds code that will be run.
         make_folder(path_of(workload).parent)
         record_workload(workload, path_of(workload))
 
