@@ -9,6 +9,8 @@ from corewise.jit import Floats, Int32s, component
 class Layer:
     """The weights have a row an input, so the many inputs that are zero cost nothing."""
 
+    learned = ("weights", "biases")
+
     weights: Floats
     biases: Floats
     outputs: Floats
@@ -60,6 +62,8 @@ class Layer:
 @component
 class QNetwork:
     """Fill `inputs` and `evaluate` to get `values`. Then fill `errors`, target less value, and `update`."""
+
+    learned = ("first", "second", "last")
 
     inputs: Floats
     first: Layer

@@ -7,6 +7,8 @@ from corewise.jit import Floats, Ints, component
 class TileCoding:
     """Select a row in each tiling, then `evaluate`; `update` follows an `evaluate` of the same rows."""
 
+    learned = ("cells",)
+
     tilings: int
     rows: int
     selected: Ints

@@ -130,6 +130,8 @@ class Prefetcher:
     uses = frozenset[Part]()
     # Named bundles of settings, which `preset=NAME` chooses.
     presets: ClassVar[Presets] = {}
+    # The fields that hold what it has learned, as dotted names. It leaves them alone while `frozen`.
+    learned: ClassVar[tuple[str, ...]] = ()
 
     @property
     def reserved_ways(self) -> int:

@@ -8,6 +8,9 @@ MERGE_CHANCE = 1 / 16
 
 @component
 class Reducer:
+    learned = ("tags", "extra_levels")
+
+    frozen: bool
     history: History
     branch_mask: int
     initial: int
@@ -25,6 +28,8 @@ class Reducer:
         full = self.history.hashed(self.history.levels() - 1, self.branch_mask)
         self.slot = full * len(self.tags) >> 32
         if self.tags[self.slot] != full & 3:
+            if self.frozen:
+                return self.history.hashed(1 + self.initial, self.branch_mask)
             self.tags[self.slot], self.extra_levels[self.slot] = full, self.initial
         return self.history.hashed(1 + self.extra_levels[self.slot], self.branch_mask)
 
