@@ -81,7 +81,7 @@ def _record(tracee: Tracee, shared: Arena, file: BinaryIO, bounds: Bounds, kill:
         raise InputError("; ".join(filter(None, [_too_short(window), _warning(work)])))
     if window.draft.instructions:
         window.draft.outlet.take_batch()
-    writer.finish()
+    writer.finish(window.names.symbols())
     return Recording(tracee, window.skipped, window.recorded, window.expander.corrections, work)
 
 

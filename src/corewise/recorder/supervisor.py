@@ -95,7 +95,7 @@ class Supervisor:
             if not window.is_open and left == 0:
                 window.open()
                 window.collect(self.ip)
-                cache.add_rows = window.draft.add_rows
+                cache.add_rows = window.add_rows
                 cache.clear()
             elif not window.is_open and left < point.charged_ahead:
                 return cache.translate(self.ip, left)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from corewise.jit import Int64s, compiled
-from corewise.recorder.log import FS, GS, MOST_BLOCK_INSTRUCTIONS
-from corewise.recorder.process.mappings import AddressSpace
+from corewise.recorder.log import FS, GS, MOST_BLOCK_INSTRUCTIONS, Row
+from corewise.recorder.names import Names
+from corewise.recorder.process.mappings import AddressSpace, Mapping
 from corewise.recorder.process.syscalls import Change, Effect
 from corewise.recorder.process.tracee import Tracee
 from corewise.recorder.replay.draft import Draft
@@ -39,6 +40,7 @@ class Window:
         self.draft, self._sites = Draft(writer, bounds.count or ENDLESS), Sites()
         self._image = Image(tracee, space, writer, self.draft)
         self.expander = Expander(self.draft, self._image.shadow, self._sites)
+        self.names = Names()
 
     @property
     def recorded(self) -> int:
@@ -58,6 +60,11 @@ class Window:
         self._sites = self.expander.sites = Sites()
         if self.is_open:
             self.open()
+
+    def add_rows(self, mapping: Mapping, rows: list[Row]) -> None:
+        """Of a block that is about to run inside the window."""
+        self.draft.add_rows(rows)
+        self.names.note(mapping, (row.ip for row in rows))
 
     def collect(self, next_ip: int) -> None:
         """Empty the log and renew the budget, with the program at `next_ip` and its registers its own."""

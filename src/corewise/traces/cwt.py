@@ -4,6 +4,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from corewise.errors import InputError
 from corewise.settings import Settings
 from corewise.traces.deltas import Deltas, origin_of_bases
+from corewise.traces.symbols import Symbols
 from corewise.traces.trace import (
     BATCH_INSTRUCTIONS,
     CHUNK_PAGES,
@@ -65,6 +67,7 @@ class Index(Settings):
     parts: list[Part]
     batches: Annotated[list[BatchFrame], Field(min_length=1)]
     image: ImageIndex | None
+    symbols: Frame | None = None
 
 
 def is_cwt(path: Path) -> bool:
@@ -88,6 +91,7 @@ def read(path: Path) -> Trace:
         layout=index.layout,
         parts=parts,
         image=_image(path, index.image) if index.image else None,
+        symbols=partial(_symbols, path, index.symbols) if index.symbols else None,
     )
 
 
@@ -180,6 +184,11 @@ def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
             raise ValueError("an instruction has too many accesses")
         deltas = Deltas(batch, frame.accesses)
     return batch
+
+
+def _symbols(path: Path, frame: Frame) -> Symbols:
+    with _reading(path, "the table of symbols"):
+        return Symbols.model_validate_json(_decompressed(_stored(path, frame)))
 
 
 def _image(path: Path, index: ImageIndex) -> MemoryImage:

@@ -8,6 +8,7 @@ import numpy as np
 import zstandard
 
 from corewise.errors import InputError
+from corewise.settings import Settings
 from corewise.traces.cwt import (
     HEADER,
     MAGIC,
@@ -20,6 +21,7 @@ from corewise.traces.cwt import (
     Index,
 )
 from corewise.traces.deltas import Deltas, origin_of_bases
+from corewise.traces.symbols import Symbols
 from corewise.traces.trace import CHUNK_PAGES, PAGE_BYTES, Batch, Layout, Part, Trace, columns_of
 
 DEFAULT_LEVEL = 9
@@ -70,7 +72,7 @@ class Writer:
         """The first so many pages are memory at the start."""
         self._mappings, self._initial = mappings, pages
 
-    def finish(self) -> None:
+    def finish(self, symbols: Symbols | None = None) -> None:
         image = None
         if "memory" in self._parts:
             if self._open_chunk:
@@ -79,8 +81,16 @@ class Writer:
             image = ImageIndex(
                 mappings=self._mappings, pages=pages, initial=self._initial, chunks=self._chunks
             )
-        index = Index(layout=self._layout, parts=sorted(self._parts), batches=self._batches, image=image)
-        written = self._frame(self._compressed(index.model_dump_json().encode()))
+        names = Frame(**self._json_frame(symbols)) if symbols else None
+        written = self._json_frame(
+            Index(
+                layout=self._layout,
+                parts=sorted(self._parts),
+                batches=self._batches,
+                image=image,
+                symbols=names,
+            )
+        )
         self._file.write(TRAILER.pack(written["size"], written["crc32"], MAGIC))
 
     def _close_chunk(self) -> None:
@@ -91,6 +101,9 @@ class Writer:
         if len(content) > MOST_FRAME_BYTES:
             raise InputError(f"a frame of a trace holds at most {MOST_FRAME_BYTES:,} bytes")
         return self._compressor.compress(content)
+
+    def _json_frame(self, content: Settings) -> dict[str, Any]:
+        return self._frame(self._compressed(content.model_dump_json(exclude_defaults=True).encode()))
 
     def _frame(self, stored: bytes) -> dict[str, Any]:
         offset = self._file.tell()
@@ -108,4 +121,4 @@ def write(trace: Trace, file: BinaryIO, level: int = DEFAULT_LEVEL) -> None:
             content = image.chunk(chunk)
             for place, page in enumerate(image.pages[chunk * CHUNK_PAGES :][:CHUNK_PAGES].tolist()):
                 writer.add_page(page, content[place * PAGE_BYTES : (place + 1) * PAGE_BYTES])
-    writer.finish()
+    writer.finish(trace.symbols() if trace.symbols else None)

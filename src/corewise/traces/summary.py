@@ -31,4 +31,5 @@ def summarise(trace: Trace) -> dict[str, Any]:
         "has_values": "values" in trace.parts,
         "parts": sorted(trace.parts),
         "image_pages": len(trace.image.pages) if trace.image else 0,
+        "named_functions": len(trace.symbols().functions) if trace.symbols else 0,
     }

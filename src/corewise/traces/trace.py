@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corewise.errors import InputError
+from corewise.traces.symbols import Symbols
 
 Part = Literal["values", "registers", "hints", "memory"]
 Layout = Literal["standard", "cloudsuite"]
@@ -121,6 +122,7 @@ class Trace:
     layout: Layout = "standard"
     parts: frozenset[Part] = frozenset()
     image: MemoryImage | None = None
+    symbols: Callable[[], Symbols] | None = None
 
     def head(self, instructions: int) -> "Trace":
         """The first `instructions`. A trace never loops, so having fewer is an error."""

@@ -33,7 +33,7 @@ class CodeCache:
     ) -> None:
         self._arena, self._tracee, self._space = shared, tracee, space
         self.start_at = start_at
-        self.add_rows: Callable[[list[Row]], None] | None = None
+        self.add_rows: Callable[[Mapping, list[Row]], None] | None = None
         self._rows = 0
 
     def begin_program(self) -> None:
@@ -102,7 +102,7 @@ class CodeCache:
         for offset, target in block.exits.items():
             self._link(start + offset, target)
         if self.add_rows:
-            self.add_rows(block.rows)
+            self.add_rows(mapping, block.rows)
             self._rows += len(block.rows)
             if self._rows >= _MOST_ROWS:
                 raise InputError(f"the window holds more than {_MOST_ROWS:,} different instructions")
