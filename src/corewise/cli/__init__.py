@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from corewise import __version__
-from corewise.cli import compare, convert, demo, info, listing, record, run, study, suite, thermal
+from corewise.cli import compare, convert, demo, explain, info, listing, record, run, study, suite, thermal
 from corewise.errors import InputError, printable
 
 BAD_INPUT = 2
@@ -21,6 +21,7 @@ app.command("demo")(demo.demo)
 app.command("list")(listing.listing)
 app.command("run")(run.run)
 app.command("compare")(compare.compare)
+app.command("explain")(explain.explain)
 app.command("study")(study.study)
 app.command("info")(info.info)
 app.command("convert")(convert.convert)

@@ -45,25 +45,36 @@ class Ledger:
     distances_in_events: Int64s
     unsent_lines: Ring
     unsent_events: Ring
+    # For a profile, which numbers the loads that cause requests.
+    itemises: bool
+    cause: int
+    fates_by_cause: Int64s
 
     def __init__(self) -> None:
         self.fates = Int64s(ISSUERS * FATES)
         self.outcomes = Int64s(len(Outcome))
         self.distances_in_accesses, self.distances_in_events = Int64s(FARTHEST + 1), Int64s(FARTHEST + 1)
         self.unsent_lines, self.unsent_events = Ring(4096, fill=-1), Ring(4096)
-        self.helped_access = -1
+        self.helped_access, self.fates_by_cause = -1, Int64s(0)
 
     @inline
     def settle(self, issuer: int, fate: int) -> None:
+        """Of the request that is being made."""
+        self.settle_earlier(issuer, fate, self.cause)
+
+    @inline
+    def settle_earlier(self, issuer: int, fate: int, cause: int) -> None:
         self.fates[issuer * FATES + fate] += 1
+        if self.itemises and 0 < issuer < WARM_UP_ISSUER:
+            self.fates_by_cause[cause * FATES + fate] += 1
 
     @inline
     def stamp(self) -> int:
         """Both clocks in one word, for a line to keep until its first use."""
         return (self.accesses & 0x7FFFFFFF) << 31 | self.events & 0x7FFFFFFF
 
-    def settle_used(self, issuer: int, in_time: bool, stamp: int) -> None:
-        self.settle(issuer, Fate.TIMELY if in_time else Fate.LATE)
+    def settle_used(self, issuer: int, in_time: bool, stamp: int, cause: int) -> None:
+        self.settle_earlier(issuer, Fate.TIMELY if in_time else Fate.LATE, cause)
         self.helped_access = self.accesses
         if issuer != WARM_UP_ISSUER:
             self.distances_in_accesses[min(self.accesses - (stamp >> 31) & 0x7FFFFFFF, FARTHEST)] += 1

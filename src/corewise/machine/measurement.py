@@ -1,5 +1,6 @@
 """Runs a trace through a machine, and turns its counters into the metrics of docs/metrics.md."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -15,11 +16,13 @@ Counters = dict[str, Any]
 Result = dict[str, Any]
 
 CURVE_POINTS = 50
-_FATE_NAMES = [fate.name.lower() for fate in Fate]
+FATE_NAMES = [fate.name.lower() for fate in Fate]
 _CACHE_COUNTERS = ("accesses", "misses", "merges", "covered")
 
 
-def measure(machine: Machine, trace: Trace, warmup: int) -> Result:
+def measure(
+    machine: Machine, trace: Trace, warmup: int, on_warm: Callable[[], None] = lambda: None
+) -> Result:
     """Simulate all of a trace of known length, and report on what follows the first `warmup` instructions."""
     assert trace.instructions is not None and 0 <= warmup < trace.instructions
     samples = {trace.instructions * point // CURVE_POINTS for point in range(CURVE_POINTS + 1)}
@@ -35,6 +38,7 @@ def measure(machine: Machine, trace: Trace, warmup: int) -> Result:
             warmed_up = _counters(machine)
             _disown_prefetches(machine)
             machine.pipeline.forget_registers()
+            on_warm()
     curve = [_curve_point(end["instructions"], _between(start, end)) for start, end in pairwise(points)]
     return _result(machine, _between(warmed_up, _counters(machine))) | {"curve": curve}
 
@@ -114,7 +118,7 @@ def _prefetchers(machine: Machine, counted: Counters) -> Result:
             "attributes": sorted(frozenset().union(*(machine.parts[member] for member in members))),
             "requested": int(counted["requested"][members].sum()),
             "shadows": int(counted["shadows"][members].sum()),
-            "fates": dict(zip(_FATE_NAMES, fates.tolist(), strict=True)),
+            "fates": dict(zip(FATE_NAMES, fates.tolist(), strict=True)),
         }
 
     levels: Result = {}
@@ -145,7 +149,7 @@ def _curve_counters(machine: Machine) -> Counters:
     return {
         **{"instructions": machine.instructions, "cycles": machine.cycles},
         **{"covered": l1d.covered, "misses": l1d.misses},
-        **dict(zip(_FATE_NAMES, fates.tolist(), strict=True)),
+        **dict(zip(FATE_NAMES, fates.tolist(), strict=True)),
     }
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from corewise.jit import Bytes, Int32s, Int64s, Ring, component, inline, out_of_line
+from corewise.jit import Bytes, Int32s, Int64s, Ring, component, inline, interface, out_of_line
 from corewise.machine.bookings import Ports
 from corewise.machine.config import CoreConfig
 from corewise.machine.core.front_end import WINDOW_BITS, FrontEnd
@@ -31,6 +31,21 @@ MOST_WRITES = 4
 STRANDED_REGISTERS = 2
 
 
+@interface
+class LoadWatcher:
+    def before_load(self, ip: int) -> None:
+        pass
+
+    def after_load(self, executed: int, done: int) -> None:
+        pass
+
+
+@component
+class NoWatcher(LoadWatcher):
+    def __init__(self) -> None:
+        pass
+
+
 @component
 class Pipeline:
     dispatch_step: int
@@ -42,8 +57,10 @@ class Pipeline:
     execute_ports: Ports
     load_store: LoadStore
     page_table: Numbering
-    # For prefetchers.
+    # For prefetchers, and for a profile.
     watched: bool
+    profiled: bool
+    profile: LoadWatcher
     moment: Moment
     value_observer: Observer
     contents: Contents
@@ -82,6 +99,7 @@ class Pipeline:
         self.front_end, self.load_store = front_end, load_store
         self.page_table = load_store.dtlb.shared.walker.entries
         self.moment, self.value_observer, self.contents = front_end.moment, Nobody(), contents
+        self.profile = NoWatcher()
         self.table = self.operations = self.destinations = self.addresses = Int64s(0)
         self.entries = Int32s(0)
         self.register_in_use = Bytes(256)
@@ -210,7 +228,11 @@ class Pipeline:
 
     @inline
     def _load(self, ip: int, dispatched: int, executed: int) -> int:
+        if self.watched and self.profiled:
+            self.profile.before_load(ip)
         done = self.load_store.load(self._next_address(ip, dispatched, executed), dispatched, executed)
+        if self.watched and self.profiled:
+            self.profile.after_load(executed, done)
         if self.watched and self.contents.has_values:
             self.contents.load(self.moment.access, done)
             self.value_observer.loaded(done)

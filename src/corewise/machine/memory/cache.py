@@ -1,6 +1,6 @@
 """A write-back, write-allocate cache that keeps the time at which each line arrives."""
 
-from corewise.jit import Bytes, Int64s, component, inline, out_of_line
+from corewise.jit import Bytes, Int32s, Int64s, component, inline, out_of_line
 from corewise.machine.bookings import Blockage, Bus, Slots
 from corewise.machine.config import CacheConfig
 from corewise.machine.ledger import Fate, Ledger
@@ -31,6 +31,8 @@ class Cache(Level):
     tags: TimedTags
     flags: Bytes
     stamps: Int64s
+    causes: Int32s  # Kept only if the ledger itemises.
+    is_perfect: bool
     lookup_cycles: int
     fill_cycles: int
     ports: Bus
@@ -54,6 +56,7 @@ class Cache(Level):
         ways = config.ways - reserved_ways
         self.tags = TimedTags(config.sets, ways)
         self.flags, self.stamps = Bytes(config.sets * ways), Int64s(config.sets * ways)
+        self.causes = Int32s(config.sets * ways)
         self.lookup_cycles, self.fill_cycles = config.lookup_cycles, config.fill_cycles
         self.ports, self.mshrs, self.blockage = (
             Bus(1 / config.lookups_per_cycle),
@@ -146,10 +149,10 @@ class Cache(Level):
         overtaken, arrived = self.tags.requested[slot] >= cycle, self.tags.arrives[slot] <= cycle
         self.flags[slot] &= DIRTY
         if issuer and overtaken:
-            self.ledger.settle(issuer, Fate.REDUNDANT)
+            self.ledger.settle_earlier(issuer, Fate.REDUNDANT, self.causes[slot])
             self.ledger.note_unsent(line)
         elif issuer:
-            self.ledger.settle_used(issuer, arrived, self.stamps[slot])
+            self.ledger.settle_used(issuer, arrived, self.stamps[slot], self.causes[slot])
             self.covered += 1
         self.misses += reaches_here and overtaken
         self.below.claim(line, cycle + HOP_CYCLES, reaches_here and overtaken)
@@ -157,6 +160,8 @@ class Cache(Level):
 
     @out_of_line
     def _fetch(self, line: int, checked: int, kind: int) -> int:
+        if self.is_perfect and kind != WALK:
+            return self._replace(line, checked, checked, False)
         sent = self.blockage.wait_for(self.mshrs, checked)
         arrives = (
             self.below.read(line, sent + HOP_CYCLES, OWNERSHIP if kind == STORE else kind) + self.fill_cycles
@@ -164,6 +169,8 @@ class Cache(Level):
         self.mshrs.book(sent, arrives)
         slot = self._replace(line, checked, arrives, False)
         self.flags[slot] = UNDEMANDED if kind == PREFETCH else 0
+        if self.ledger.itemises:
+            self.causes[slot] = self.ledger.cause
         if self.observed:
             self.observer.filled(line, checked, arrives, kind)
         self.accepted = sent
@@ -181,8 +188,8 @@ class Cache(Level):
         else:
             tags.touch(slot)
         if flags >> ISSUER_SHIFT:
-            self.ledger.settle(flags >> ISSUER_SHIFT, Fate.EVICTED_UNUSED)
-        if flags & DIRTY:
+            self.ledger.settle_earlier(flags >> ISSUER_SHIFT, Fate.EVICTED_UNUSED, self.causes[slot])
+        if flags & DIRTY and not self.is_perfect:
             self.below.write_back(victim, arrives)
         if self.observed and victim >= 0:
             self.observer.evicted(victim, arrives, flags >> ISSUER_SHIFT != 0)

@@ -58,6 +58,7 @@ class FirstTlb(Tlb):
 
     shared: SharedTlb
     first_lines: Int64s
+    is_perfect: bool
 
     def __init__(self, config: TlbConfig, shared: SharedTlb) -> None:
         self.shared, self.first_lines = shared, Int64s(config.sets * config.ways)
@@ -76,8 +77,10 @@ class FirstTlb(Tlb):
     @out_of_line
     def _miss(self, page: int, cycle: int) -> int:
         self.misses += 1
-        sent = self.mshrs.first_free(cycle + self.lookup_cycles)
-        arrives = self.shared.translate(page, sent + HOP_CYCLES, True) + self.fill_cycles + HOP_CYCLES
+        sent = arrives = cycle
+        if not self.is_perfect:
+            sent = self.mshrs.first_free(cycle + self.lookup_cycles)
+            arrives = self.shared.translate(page, sent + HOP_CYCLES, True) + self.fill_cycles + HOP_CYCLES
         slot = self.fill(page, cycle, sent, arrives)
         self.first_lines[slot] = self.shared.walker.frames.physical(page << PAGE_LINE_BITS)
         return slot

@@ -1,0 +1,1 @@
+"""Where a run loses its time, load by load."""
