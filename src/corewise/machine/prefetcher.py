@@ -9,17 +9,21 @@ from corewise.traces.trace import Part
 
 Presets = dict[str, dict[str, Any]]
 
-HOOKS = ("on_access", "on_fill", "on_evict", "on_value")
+HOOKS = ("on_access", "on_fill", "on_evict", "on_value", "on_commit", "on_reply")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a prefetcher sits and what it sees. "misses" includes first uses of prefetched lines."""
+    """Where a prefetcher sits and what it sees. "misses" includes first uses of prefetched lines.
+
+    With `fetches`, one at the L1D also sees the misses of the instruction cache beside it.
+    """
 
     level: LevelName = "l1d"
     addresses: Literal["virtual", "physical"] = "virtual"
     trigger: Literal["all", "misses"] = "all"
     stores: bool = False
+    fetches: bool = False
 
 
 @interface
@@ -79,6 +83,7 @@ class Access(Event):
     virtual_line: int
     physical_line: int
     is_store: bool
+    is_fetch: bool  # Of instructions.
     is_prefetch: bool  # From a cache above.
     hit: bool  # The line is here, or on its way.
     first_use: bool  # Of a prefetched line.
@@ -117,6 +122,28 @@ class Value(Event):
     value: int
 
 
+@component
+class Commit(Event):
+    """A load in program order, once it and all before it have their data. Also a store that has missed."""
+
+    ip: int
+    byte_address: int
+    value: int
+    size: int
+    is_store: bool
+    missed: bool  # In the prefetcher's cache, or it was the first use of a prefetched line.
+
+
+@component
+class Reply(Event):
+    """The line that this prefetcher asked for is where it was to go, or was found on the way."""
+
+    levels_down: int
+    latency_cycles: int
+    redundant: bool
+    from_memory: bool
+
+
 @interface
 class Prefetcher:
     """Subclass it, add `@component`, and define the hooks that you need.
@@ -148,4 +175,10 @@ class Prefetcher:
         pass
 
     def on_value(self, load: Value) -> None:
+        pass
+
+    def on_commit(self, commit: Commit) -> None:
+        pass
+
+    def on_reply(self, reply: Reply) -> None:
         pass

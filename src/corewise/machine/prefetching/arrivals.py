@@ -6,6 +6,7 @@ from corewise.machine.bookings import NEVER
 _SLOT_BITS = 14
 CAPACITY = 1 << _SLOT_BITS
 WORDS = 4
+FILL, EVICTION, VALUE, REPLY = range(4)
 
 
 @component

@@ -77,6 +77,7 @@ class Contents:
     awaited: Int64s  # For each page, which of the image's it is to hold.
     slots: Int64s  # For each of the image's, its page.
     memory: Bytes
+    words: Int64s  # The same memory.
     written: Ring  # The latest cycle of a write to any line with this hash.
 
     def __init__(self, parts: frozenset[Part], image: MemoryImage | None) -> None:
@@ -85,10 +86,11 @@ class Contents:
         self.values = self.sizes = self.bases = self.indices = self.patches = Int64s(0)
         self.displacements = self.forms = self.sites = Int64s(0)
         self.loaded, self.arrivals = Ring(RECENT_LOADS), Ring(RECENT_LOADS)
-        self.wanted = {name for part in parts for name in COLUMNS[part]} - {"size"}
+        self.wanted = {name for part in parts for name in COLUMNS[part]}
         self.wanted.update(COLUMNS["values"] if self.has_memory else ())
         self.pager = pager = ImagePager(image if image and self.has_memory else _NO_IMAGE)
         self.memory, self.written = Bytes.over(pager.memory.ravel()), Ring(4096)
+        self.words = Int64s.over(pager.memory.ravel().view(np.int64))
         self.awaited, self.slots = Int64s.over(pager.awaited), Int64s.over(pager.slots)
         self.pages = Numbering(len(pager.pages))
         if self.has_memory:
@@ -129,15 +131,22 @@ class Contents:
         first, value = self._place(address), 0
         if first < 0:
             return 0
+        if first % WORD_BYTES + size <= WORD_BYTES:
+            word = self.words[first // WORD_BYTES]
+            return word if size == WORD_BYTES else word >> first % WORD_BYTES * 8 & (1 << 8 * size) - 1
         for position in range(size - 1, -1, -1):
             byte = self.memory[first + position]
             value = value * 256 + (byte - 256 if position == WORD_BYTES - 1 and byte >= 128 else byte)
         return value
 
     def _write(self, address: int, size: int, value: int, cycle: int) -> None:
-        place = -1
+        place = self._place(address)
+        self._note_write(address, cycle)
+        if place >= 0 and size >= WORD_BYTES and place % WORD_BYTES == 0:
+            self.words[place // WORD_BYTES] = value
+            return
         for position in range(min(size, WORD_BYTES)):
-            if position == 0 or (address + position) % LINE_BYTES == 0:
+            if position and (address + position) % LINE_BYTES == 0:
                 place = self._place(address + position)
                 self._note_write(address + position, cycle)
             if place >= 0:

@@ -2,19 +2,22 @@
 
 from corewise.jit import component, inline
 from corewise.machine.bookings import Slots
-from corewise.machine.ledger import Fate
+from corewise.machine.ledger import FATES, Fate
 from corewise.machine.memory.cache import HOP_CYCLES, Cache
 from corewise.machine.memory.dram import Dram
 from corewise.machine.memory.frames import Frames
 from corewise.machine.memory.level import ADDRESS_MASK, LINE_BITS, PAGE_LINE_BITS
 from corewise.machine.memory.tlb import SharedTlb
 from corewise.machine.prefetcher import MachineView
+from corewise.machine.prefetching.arrivals import REPLY, Arrivals
 from corewise.machine.prefetching.contents import RECENT_LOADS, Contents
 from corewise.traces.trace import LINE_BYTES, WORD_BYTES, Part
 
 # A prefetcher hands over one request a cycle, and at most this many for one event.
 MOST_REQUESTS = 64
 LINE_MASK = ADDRESS_MASK >> LINE_BITS
+# The details of a reply, in one word.
+REDUNDANT, FROM_MEMORY, LEVELS_SHIFT = 1, 2, 2
 
 
 @component
@@ -29,12 +32,16 @@ class Requests(MachineView):
     is_virtual: bool
     caches_below: int
     cache: Cache
+    next_cache: Cache
+    last_cache: Cache
     queue: Slots
     translating: Slots
     stlb: SharedTlb
     frames: Frames
     dram: Dram
     contents: Contents
+    arrivals: Arrivals
+    wants_replies: bool
     reads_values: bool
     reads_memory: bool
     remembers: bool  # One that cannot, such as next-line, knows only the current event.
@@ -60,6 +67,8 @@ class Requests(MachineView):
         self.issuer, self.is_virtual = issuer, is_virtual
         self.reads_values, self.reads_memory = "values" in parts, "memory" in parts
         self.cache, self.caches_below = caches[0], len(caches) - 1
+        self.next_cache, self.last_cache = caches[:2][-1], caches[-1]
+        self.arrivals = Arrivals()
         self.queue, self.translating = queue, Slots(self.cache.mshrs.capacity)
         self.stlb, self.frames, self.dram, self.contents = stlb, stlb.walker.frames, dram, contents
 
@@ -73,7 +82,7 @@ class Requests(MachineView):
     def request(self, line: int, levels_down: int) -> bool:
         self.requested += 1
         line &= LINE_MASK
-        cycle = self.next_turn
+        cycle = asked = self.next_turn
         if cycle > self.clock + MOST_REQUESTS:
             return self._drop(line)
         self.next_turn = cycle + 1
@@ -86,8 +95,13 @@ class Requests(MachineView):
         if self.queue.capacity == 0 or self.queue.is_full(cycle):
             return self._drop(line)
         levels_down = max(0, min(levels_down, self.caches_below))
-        waited = self.cache.prefetch(self._physical(line), cycle, self.issuer, levels_down, True)
+        physical, reads, redundant = self._physical(line), self.dram.reads, self._redundant()
+        waited = self.cache.prefetch(physical, cycle, self.issuer, levels_down, True)
         self.queue.book(cycle, cycle + waited + 1)
+        if self.wants_replies:
+            done = self._arrival(physical, levels_down, cycle + waited)
+            found = (self._redundant() > redundant) * REDUNDANT | (self.dram.reads > reads) * FROM_MEMORY
+            self.arrivals.push(done, REPLY, line, done - asked, levels_down << LEVELS_SHIFT | found)
         return True
 
     def note_shadow(self, line: int) -> None:
@@ -127,6 +141,20 @@ class Requests(MachineView):
             return 0
         self.known = self.clock
         return self.contents.read(virtual << LINE_BITS | offset, size)
+
+    @inline
+    def _redundant(self) -> int:
+        return self.cache.ledger.fates[self.issuer * FATES + Fate.REDUNDANT]
+
+    def _arrival(self, line: int, levels_down: int, cycle: int) -> int:
+        """When the line is in the first cache on the request's way that has it."""
+        for level in range(levels_down + 1):
+            cache = self.cache if level == 0 else self.next_cache if level == 1 else self.last_cache
+            cycle += cache.lookup_cycles
+            slot = cache.tags.find(line)
+            if slot >= 0:
+                return max(cycle, cache.tags.arrives[slot])
+        return cycle
 
     def _drop(self, line: int) -> bool:
         self.cache.ledger.settle(self.issuer, Fate.DROPPED)
