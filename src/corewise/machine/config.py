@@ -9,6 +9,7 @@ from corewise.settings import Settings
 LevelName = Literal["l1d", "l2", "llc"]
 LEVELS: tuple[LevelName, ...] = ("l1d", "l2", "llc")
 MOST_LINES = 1 << 24
+MOST_CORES = 8
 
 
 def _power_of_two(number: int) -> int:
@@ -109,3 +110,10 @@ class MachineConfig(Settings):
     @property
     def data_caches(self) -> dict[LevelName, CacheConfig]:
         return {level: getattr(self, level) for level in LEVELS if getattr(self, level)}
+
+    def for_cores(self, cores: int) -> Self:
+        """Settings describe one core's share of the LLC. As in ChampSim, sets round up to a power of two."""
+        if not self.llc:
+            return self
+        whole = {"sets": self.llc.sets << (cores - 1).bit_length(), "mshrs": self.llc.mshrs * cores}
+        return self.model_copy(update={"llc": self.llc.model_copy(update=whole)})

@@ -1,6 +1,7 @@
 """A whole machine, put together from its settings, that can be run a stretch at a time."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import reduce
 from typing import NamedTuple
 
@@ -41,17 +42,30 @@ class Installed(NamedTuple):
 
 
 class Machine:
+    """One core and its way to memory. It shares the LLC and DRAM of `beside`, which has not yet run."""
+
     def __init__(
-        self, config: MachineConfig, trace: Trace, installed: Sequence[Installed] = (), seed: int = 0
+        self,
+        config: MachineConfig,
+        trace: Trace,
+        installed: Sequence[Installed] = (),
+        seed: int = 0,
+        core: int = 0,
+        beside: "Machine | None" = None,
     ) -> None:
         self.installed = list(installed)
         _check(config, self.installed)
-        self.ledger, self.dram = Ledger(), Dram(config.dram)
-        self.caches = self._data_caches(config)
+        self.ledger = Ledger()
+        # A copy has the same banks, buses and queues, and counters of its own.
+        self.dram: Dram = copy(beside.dram) if beside else Dram(config.dram)
+        shared = beside.caches.get("llc") if beside else None
+        self.caches: dict[LevelName, Cache] = self._data_caches(
+            config, shared and shared.view_for(core, self.dram, self.ledger)
+        )
         l1d, below_l1 = [*self.caches.values(), self.dram][:2]
         assert isinstance(l1d, Cache)
         self.l1i = Cache(config.l1i, below_l1, self.ledger)
-        self.stlb = SharedTlb(config.stlb, Walker(config.paging, l1d, Frames(seed)))
+        self.stlb = SharedTlb(config.stlb, Walker(config.paging, l1d, Frames(seed, core)))
         self.itlb, self.dtlb = FirstTlb(config.itlb, self.stlb), FirstTlb(config.dtlb, self.stlb)
         self.parts = [each.parts_from(trace) for each in self.installed]
         self.pipeline = Pipeline(
@@ -87,15 +101,15 @@ class Machine:
             if pipeline.page_table.crowded:
                 pipeline.page_table.grow()
 
-    def _data_caches(self, config: MachineConfig) -> dict[LevelName, Cache]:
+    def _data_caches(self, config: MachineConfig, llc: Cache | None) -> dict[LevelName, Cache]:
         caches: dict[LevelName, Cache] = {}
         below: Level = self.dram
         reserved = sum(each.prefetcher.reserved_ways for each in self.installed)
         for level, cache_config in reversed(config.data_caches.items()):
             if not 0 <= reserved < cache_config.ways:
                 raise InputError(f"cannot reserve {reserved} of the {cache_config.ways} ways of the {level}")
-            below = caches[level] = Cache(cache_config, below, self.ledger, reserved)
-            reserved = 0
+            below = caches[level] = llc or Cache(cache_config, below, self.ledger, reserved)
+            reserved, llc = 0, None
         return dict(reversed(caches.items()))
 
     def _attach(self, config: MachineConfig) -> list[Attachment]:

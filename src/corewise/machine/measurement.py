@@ -35,12 +35,16 @@ def measure(
         if stop in samples:
             points.append(_curve_counters(machine))
         if stop == warmup:
-            warmed_up = _counters(machine)
-            _disown_prefetches(machine)
-            machine.pipeline.forget_registers()
+            warmed_up = end_warm_up(machine)
             on_warm()
     curve = [_curve_point(end["instructions"], _between(start, end)) for start, end in pairwise(points)]
-    return _result(machine, _between(warmed_up, _counters(machine))) | {"curve": curve}
+    return result_since(machine, warmed_up) | {"curve": curve}
+
+
+def end_warm_up(machine: Machine) -> Counters:
+    _disown_prefetches(machine)
+    machine.pipeline.forget_registers()
+    return _counters(machine)
 
 
 def _counters(machine: Machine) -> Counters:
@@ -77,11 +81,12 @@ def _disown_prefetches(machine: Machine) -> None:
         flags[flags >> ISSUER_SHIFT != 0] |= WARM_UP_ISSUER << ISSUER_SHIFT
 
 
-def _result(machine: Machine, counted: Counters) -> Result:
+def result_since(machine: Machine, warmed_up: Counters) -> Result:
+    counted = _between(warmed_up, _counters(machine))
     instructions, fates, dram = counted["instructions"], counted["fates"], counted["dram"]
     # Found in the caches and not by subtraction, so that the sum of the fates is a real check.
     for cache in machine.caches.values():
-        fates[:, Fate.PENDING] += np.bincount(cache.flags.values >> ISSUER_SHIFT, minlength=ISSUERS)
+        fates[:, Fate.PENDING] += np.bincount(cache.unsettled_issuers(), minlength=ISSUERS)
     never_hit = fates[1:WARM_UP_ISSUER, [Fate.EVICTED_UNUSED, Fate.PENDING]].sum()
 
     def per_thousand(count: int) -> float:

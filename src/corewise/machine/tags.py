@@ -5,6 +5,7 @@ from typing import Annotated
 from corewise.jit import Int64s, Ring, component, inline
 
 HINTS = 1024
+SPACE_SHIFT = 56  # Above every line, a key has the number of its address space.
 
 
 @component
@@ -64,10 +65,15 @@ class TimedTags(Tags):
 
     requested: Int64s
     arrives: Int64s
+    space: int  # Where cores share the tags, that of the one whose turn it is, in place.
 
     def __init__(self, sets: int, ways: int) -> None:
         self.requested, self.arrives = Int64s(sets * ways), Int64s(sets * ways)
         super().__init__(sets, ways)
+
+    @inline
+    def find(self, key: int) -> int:
+        return self.keys.find(key | self.space, self.first_slot(key), self.ways)
 
     @inline
     def arrival_for(self, slot: int, cycle: int) -> int:

@@ -127,11 +127,6 @@ class Trace:
     def head(self, instructions: int) -> "Trace":
         """The first `instructions`. A trace never loops, so having fewer is an error."""
 
-        def too_short(available: int) -> InputError:
-            return InputError(
-                f"{self.name}: has {available:,} instructions, but {instructions:,} are asked for"
-            )
-
         def batches() -> Iterator[Batch]:
             wanted = instructions
             for batch in self.batches():
@@ -139,10 +134,13 @@ class Trace:
                 wanted -= len(batch)
                 if wanted <= 0:
                     return
-            raise too_short(instructions - wanted)
+            raise self.too_short(instructions - wanted, instructions)
 
         if instructions < 1:
             raise InputError(f"{self.name}: a trace has at least one instruction")
         if self.instructions is not None and self.instructions < instructions:
-            raise too_short(self.instructions)
+            raise self.too_short(self.instructions, instructions)
         return replace(self, batches=batches, instructions=instructions)
+
+    def too_short(self, available: int, wanted: int) -> InputError:
+        return InputError(f"{self.name}: has {available:,} instructions, but {wanted:,} are asked for")

@@ -46,8 +46,16 @@ class NoWatcher(LoadWatcher):
         pass
 
 
+@interface
+class Runnable:
+    """Lets other compiled code run a pipeline without compiling it again."""
+
+    def run(self, stop: int) -> None:
+        raise NotImplementedError
+
+
 @component
-class Pipeline:
+class Pipeline(Runnable):
     dispatch_step: int
     retire_step: int
     rob_entries: int
@@ -117,6 +125,10 @@ class Pipeline:
         """Registers that only the warm-up used give their physical ones back, as in ChampSim."""
         self.register_in_use.values[:] = self.operations.values[:] = 0
         self.spare_registers = self.registers
+
+    def idle_until(self, tick: int) -> None:
+        self.fetch_tick, self.dispatch_tick = max(self.fetch_tick, tick), max(self.dispatch_tick, tick)
+        self.retire_tick = max(self.retire_tick, tick)
 
     def run(self, stop: int) -> None:
         """Simulate the batch up to position `stop`, or until the page table has to grow."""

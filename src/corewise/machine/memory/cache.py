@@ -1,5 +1,10 @@
 """A write-back, write-allocate cache that keeps the time at which each line arrives."""
 
+from copy import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
 from corewise.jit import Bytes, Int32s, Int64s, component, inline, out_of_line
 from corewise.machine.bookings import Blockage, Bus, Slots
 from corewise.machine.config import CacheConfig
@@ -19,7 +24,7 @@ from corewise.machine.memory.level import (
     Nobody,
     Observer,
 )
-from corewise.machine.tags import TimedTags
+from corewise.machine.tags import SPACE_SHIFT, TimedTags
 
 # A line's flags. Above them is the issuer of its prefetch, until that has a fate.
 DIRTY, UNDEMANDED, ISSUER_SHIFT = 1, 2, 2
@@ -41,6 +46,9 @@ class Cache(Level):
     uses_drrip: bool
     drrip: Drrip
     below: Level
+    # The cores that share a cache each have a view of it, and the views form a ring.
+    space: int
+    next_view: Level
     observed: bool
     observer: Observer
     ledger: Ledger
@@ -65,6 +73,20 @@ class Cache(Level):
         )
         self.uses_drrip, self.drrip = config.replacement == "drrip", Drrip(self.tags)
         self.below, self.observer, self.ledger = below, Nobody(), ledger
+        self.next_view = below
+
+    def view_for(self, core: int, below: Level, ledger: Ledger) -> "Cache":
+        """The same lines, ports and MSHRs, with another core's accounts and prefetchers."""
+        view = copy(self)
+        view.space, view.below, view.ledger = core << SPACE_SHIFT, below, ledger
+        view.observed, view.observer = False, Nobody()
+        view.next_view, self.next_view = self if self.next_view is self.below else self.next_view, view
+        return view
+
+    def unsettled_issuers(self) -> NDArray[np.uint8]:
+        """For each slot, which of this core's prefetchers brought its line, if that has no fate yet."""
+        is_own = self.tags.keys.values >> SPACE_SHIFT == self.space >> SPACE_SHIFT
+        return np.where(is_own, self.flags.values >> ISSUER_SHIFT, 0)
 
     def read(self, line: int, cycle: int, kind: int) -> int:
         return self._access(line, self.ports.book(cycle), kind, False)
@@ -145,7 +167,7 @@ class Cache(Level):
 
     def _first_demand(self, slot: int, cycle: int, reaches_here: bool) -> int:
         """Settle the prefetch that brought this line. If the demand came first, it was no help."""
-        line, issuer = self.tags.keys[slot], self.flags[slot] >> ISSUER_SHIFT
+        line, issuer = self.tags.keys[slot] ^ self.space, self.flags[slot] >> ISSUER_SHIFT
         overtaken, arrived = self.tags.requested[slot] >= cycle, self.tags.arrives[slot] <= cycle
         self.flags[slot] &= DIRTY
         if issuer and overtaken:
@@ -181,19 +203,28 @@ class Cache(Level):
         tags = self.tags
         slot = self.drrip.victim(line) if self.uses_drrip else tags.victim(line)
         victim, flags = tags.keys[slot], self.flags[slot]
-        tags.keys[slot], tags.requested[slot], tags.arrives[slot] = line, requested, arrives
+        tags.keys[slot], tags.requested[slot], tags.arrives[slot] = line | self.space, requested, arrives
         self.flags[slot] = 0
         if self.uses_drrip:
             self.drrip.fill(slot, line, written_back)
         else:
             tags.touch(slot)
+        if victim >= 0:
+            self.displace(victim, flags, slot, arrives)
+        return slot
+
+    @inline
+    def displace(self, key: int, flags: int, slot: int, cycle: int) -> None:
+        line = key ^ self.space
+        if line >> SPACE_SHIFT:
+            self.next_view.displace(key, flags, slot, cycle)
+            return
         if flags >> ISSUER_SHIFT:
             self.ledger.settle_earlier(flags >> ISSUER_SHIFT, Fate.EVICTED_UNUSED, self.causes[slot])
         if flags & DIRTY and not self.is_perfect:
-            self.below.write_back(victim, arrives)
-        if self.observed and victim >= 0:
-            self.observer.evicted(victim, arrives, flags >> ISSUER_SHIFT != 0)
-        return slot
+            self.below.write_back(line, cycle)
+        if self.observed:
+            self.observer.evicted(line, cycle, flags >> ISSUER_SHIFT != 0)
 
     @inline
     def _promote(self, slot: int) -> None:

@@ -19,8 +19,8 @@ class Frames:
 
     salt: int
 
-    def __init__(self, seed: int) -> None:
-        self.salt = mix(1, seed)
+    def __init__(self, seed: int, core: int = 0) -> None:
+        self.salt = mix(1 + core, seed)
 
     def physical(self, line: int) -> int:
         return self._permuted(line, 0, 1)

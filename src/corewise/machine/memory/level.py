@@ -32,6 +32,9 @@ class Level:
     def claim(self, line: int, cycle: int, missed_above: bool) -> None:
         """A demand has found a line above that a prefetch fetched through this level."""
 
+    def displace(self, key: int, flags: int, slot: int, cycle: int) -> None:
+        """A line has lost its slot, in a shared cache perhaps to another core."""
+
 
 @interface
 class Observer:

@@ -11,7 +11,6 @@ from corewise.machine.core.ticks import TICK_BITS
 from corewise.machine.ledger import FATES, WARM_UP_ISSUER, Fate, Outcome
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import FATE_NAMES, Result, measure
-from corewise.machine.memory.cache import ISSUER_SHIFT
 from corewise.machine.memory.level import ADDRESS_MASK
 from corewise.machine.profiling.causes import Traced
 from corewise.machine.profiling.loads import (
@@ -82,6 +81,6 @@ def profile(machine: Machine, trace: Trace, warmup: int, ips: NDArray[np.int64])
 
     result = measure(machine, trace, warmup, forget_warm_up)
     for cache in machine.caches.values():
-        issuers = cache.flags.values >> ISSUER_SHIFT
+        issuers = cache.unsettled_issuers()
         np.add.at(fates[:, Fate.PENDING], cache.causes.values[(issuers > 0) & (issuers < WARM_UP_ISSUER)], 1)
     return Profile(result, rows, fates)

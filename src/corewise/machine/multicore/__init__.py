@@ -1,0 +1,1 @@
+"""Several cores, a trace each, that share the LLC and DRAM."""
