@@ -22,7 +22,7 @@ from corewise.machine.memory.tlb import FirstTlb, SharedTlb
 from corewise.machine.memory.walker import Walker
 from corewise.machine.moment import Moment
 from corewise.machine.prefetcher import Placement, Prefetcher
-from corewise.machine.prefetching.attachment import Attachment, Both
+from corewise.machine.prefetching.attachment import Attachment, Both, InstructionMisses
 from corewise.machine.prefetching.contents import Contents
 from corewise.machine.prefetching.requests import Requests
 from corewise.traces.trace import Batch, Part, Trace
@@ -133,6 +133,13 @@ class Machine:
         for cache in self.caches.values():
             if observers := [each for each in attachments if each.requests.cache is cache]:
                 cache.observed, cache.observer = True, _together(observers)
+        beside = [
+            InstructionMisses(attachment)
+            for attachment, each in zip(attachments, self.installed, strict=True)
+            if each.placement.fetches and each.placement.level == "l1d"
+        ]
+        if beside:
+            self.l1i.observed, self.l1i.observer = True, _together(beside)
         if observers := [each for each in attachments if each.sees_values]:
             self.pipeline.value_observer = _together(observers)
         self.pipeline.watched = bool(attachments)
