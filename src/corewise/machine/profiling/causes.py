@@ -2,7 +2,7 @@
 
 from corewise.jit import component
 from corewise.machine.ledger import Ledger
-from corewise.machine.prefetcher import Access, Eviction, Fill, Prefetcher, Value
+from corewise.machine.prefetcher import Access, Commit, Eviction, Fill, Prefetcher, Reply, Value
 from corewise.machine.prefetching.attachment import Attachment
 from corewise.machine.prefetching.requests import Requests
 from corewise.machine.profiling.loads import LoadProfile
@@ -41,11 +41,26 @@ class Traced(Prefetcher):
         self.prefetcher.on_value(load)
         self._blame(outer)
 
+    def on_commit(self, commit: Commit) -> None:
+        outer = self._blame(self.profile.number_of(commit.ip))
+        self.prefetcher.on_commit(commit)
+        self._blame(outer)
+
+    def on_reply(self, reply: Reply) -> None:
+        outer = self._blame(self._cause_of(reply.line))
+        self.prefetcher.on_reply(reply)
+        self._blame(outer)
+
     def _blame(self, cause: int) -> int:
         outer, self.ledger.cause = self.ledger.cause, cause
         return outer
 
     def _cause_of(self, line: int) -> int:
+        """What brought the line into the nearest cache that holds it."""
         requests = self.requests
-        slot = requests.cache.tags.find(requests.frames.physical(line) if requests.is_virtual else line)
-        return requests.cache.causes[slot] if slot >= 0 else 0
+        physical = requests.frames.physical(line) if requests.is_virtual else line
+        for cache in (requests.cache, requests.next_cache, requests.last_cache):
+            slot = cache.tags.find(physical)
+            if slot >= 0:
+                return cache.causes[slot]
+        return 0
