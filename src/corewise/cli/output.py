@@ -41,7 +41,7 @@ def progress_bar() -> Iterator["Progress"]:
     from corewise.studies.progress import Progress
 
     if not sys.stderr.isatty():
-        yield Progress()
+        yield Progress(note=note)
         return
     from rich import progress as rich_progress
     from rich.console import Console
@@ -53,4 +53,4 @@ def progress_bar() -> Iterator["Progress"]:
                 bar.remove_task(task)
             bar.add_task(description, total=total)
 
-        yield Progress(begin, lambda instructions: bar.advance(bar.task_ids[0], instructions))
+        yield Progress(begin, lambda instructions: bar.advance(bar.task_ids[0], instructions), note)

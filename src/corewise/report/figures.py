@@ -1,8 +1,8 @@
-"""The report's figures, as SVG."""
+"""The report's figures, as SVG and PDF."""
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -24,9 +24,11 @@ from corewise.report.summary import (
 )
 from corewise.studies.choices import NO_PREFETCHER
 
-WIDTH_INCHES, BAR_INCHES = 10, 0.19
+Drawing = Callable[[], Figure]
+
+WIDTH_INCHES, BAR_INCHES, LETTER_INCHES = 10, 0.19, 0.068
 MOST_CURVES, CURVES_PER_ROW = 30, 3
-LONGEST_LABEL = 40
+LONGEST_LABEL = 60
 PAPER_BELL = 10, 30, 90
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then others for long lists.
 COLOURS = ["#e69f00", "#009e73", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
@@ -41,6 +43,7 @@ FATE_COLOURS = {
 }
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
     "svg.hashsalt": "corewise",
     "text.parse_math": False,
     "font.size": 9,
@@ -51,32 +54,45 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e8eaed",
     "legend.frameon": False,
 }
+_UNDATED = {"svg": ["Date", "Creator", "Format", "Type"], "pdf": ["CreationDate"]}
 
 
-def svg(draw: Callable[..., Figure], *arguments: Any) -> str:
+def drawn_as(draw: Drawing, *formats: str) -> list[bytes]:
+    files = []
     with mpl.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, in its own fonts.
-        text = io.StringIO()
-        draw(*arguments).savefig(
-            text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    return text.getvalue()[text.getvalue().index("<svg") :]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A browser draws the text in its own fonts.
+        figure = draw()
+        for form in formats:
+            file = io.BytesIO()
+            figure.savefig(file, format=form, metadata=dict.fromkeys(_UNDATED[form]))
+            figure.set_layout_engine(None)  # Laying it out is half of the work, and once is enough.
+            files.append(file.getvalue())
+    return files
 
 
-def bars(summary: Summary, column: Column) -> Figure:
+def svgs(drawings: Mapping[str, Drawing]) -> dict[str, str]:
+    return {name: drawn_as(draw, "svg")[0].decode() for name, draw in drawings.items()}
+
+
+def bars(summary: Summary, column: Column, each_trace: bool = True) -> Figure:
     """A group of bars for each trace. Speed-ups grow from 1, and end with their means."""
     is_speedup = column is SPEEDUP
     names, origin = (summary.prefetchers, 1) if is_speedup else (summary.everyone, 0)
-    means = list(summary.groups) if is_speedup and len(summary.traces) > 1 else []
-    groups = [*summary.traces, *(f"mean of {group}" if group else MEAN for group in means)]
-    figure = new_figure(0.9 + BAR_INCHES * len(groups) * (len(names) + 0.8))
+    traces = summary.traces * each_trace
+    means = list(summary.groups) if is_speedup and len(traces) != 1 else []
+    groups = [*traces, *(("mean of " * each_trace + group) if group else MEAN for group in means)]
+    figure = new_figure(0.7 + BAR_INCHES * len(groups) * (len(names) + 0.8))
     axes, drawn = figure.subplots(), []
     for position, name in enumerate(names):
-        cells = [summary.cells[trace, name] for trace in summary.traces]
-        cells += [summary.across_traces(name, group) for group in means]
+        cells = [summary.cells[trace, name] for trace in traces]
+        cells += [summary.whole(summary.groups[group], name) for group in means]
         places = np.arange(len(groups)) * (len(names) + 0.8) + position
-        lengths = [(column.value(cell) or 0) - origin for cell in cells]
-        drawn.append(axes.barh(places, lengths, 0.9, left=origin, color=_colour(summary, name)))
+        lengths = [(column.value(cell) or origin) - origin for cell in cells]
+        margins = list(map(column.margin, cells)) if len(summary.seeds) > 1 else None
+        colour = colour_of(summary, name)
+        drawn.append(
+            axes.barh(places, lengths, 0.9, origin, color=colour, xerr=margins, error_kw={"lw": 0.8})
+        )
         axes.bar_label(drawn[-1], [column.text(cell) for cell in cells], padding=3, fontsize=8)
     centres = np.arange(len(groups)) * (len(names) + 0.8) + (len(names) - 1) / 2
     axes.set_yticks(centres, map(shortened, groups))
@@ -119,7 +135,7 @@ def distances(summary: Summary) -> Figure:
             counts = np.array([run["distances"][unit] for run in runs])
             shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).mean(axis=0)
             shares /= shares.sum() or 1
-            axes.stairs(shares[:-1], np.arange(len(shares)) - 0.5, fill=True, color=_colour(summary, name))
+            axes.stairs(shares[:-1], np.arange(len(shares)) - 0.5, fill=True, color=colour_of(summary, name))
             axes.set(
                 title=f"{shortened(name)}: {shares[-1]:.0%} lie past the right edge", xlim=(-2, len(shares))
             )
@@ -139,8 +155,8 @@ def distances(summary: Summary) -> Figure:
 
 def curves(summary: Summary, metric: str) -> Figure:
     """`metric` is "speed-up", or a rate that each point of a run's curve has."""
-    traces = summary.traces[:MOST_CURVES]
-    columns = min(CURVES_PER_ROW, len(traces))
+    traces = [trace for trace in summary.traces if summary.cells[trace, NO_PREFETCHER]][:MOST_CURVES]
+    columns = min(CURVES_PER_ROW, len(traces)) or 1
     rows = -(-len(traces) // columns)
     figure = new_figure(0.6 + 1.9 * rows)
     drawn: list[Any] = []
@@ -148,16 +164,16 @@ def curves(summary: Summary, metric: str) -> Figure:
         axes, baseline = figure.add_subplot(rows, columns, number), summary.cells[trace, NO_PREFETCHER]
         millions, drawn = _curve(baseline, "instructions") / 1e6, []
         for name in summary.prefetchers:
-            cell = summary.cells[trace, name]
-            values = (
-                _curve(cell, "ipc") / _curve(baseline, "ipc")
-                if metric == "speed-up"
-                else _curve(cell, metric)
-            )
-            drawn += axes.plot(millions, values, color=_colour(summary, name), linewidth=1.2)
+            if not (cell := summary.cells[trace, name]):
+                values = millions * np.nan
+            elif metric == "speed-up":
+                values = _curve(cell, "ipc") / _curve(baseline, "ipc")
+            else:
+                values = _curve(cell, metric)
+            drawn += axes.plot(millions, values, color=colour_of(summary, name), linewidth=1.2)
         axes.axvspan(0, baseline[0]["warmup"] / 1e6, color="#f0f1f3", zorder=0)
         axes.set(
-            title=shortened(trace),
+            title=shortened(trace).replace(" on ", "\non ", len(summary.machines) > 1),
             xlim=(0, millions[-1]),
             ylabel=metric if (number - 1) % columns == 0 else "",
         )
@@ -166,7 +182,7 @@ def curves(summary: Summary, metric: str) -> Figure:
             axes.set_ylim(0, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.supxlabel("million instructions (warm-up shaded)", fontsize=9)
-    add_legend(figure, drawn, summary.prefetchers)
+    add_legend(figure, drawn, summary.prefetchers[: len(drawn)])
     return figure
 
 
@@ -200,28 +216,33 @@ def _stack(
         counts_of(summary.cells[trace, name]) for trace in summary.traces for name in summary.prefetchers
     ]
     places = [1 + index + index // len(summary.prefetchers) for index in range(len(cells))]
-    totals = np.array([max(sum(cell[key] for key in colours if key != on_top), 1) for cell in cells])
+    totals = np.array([max(sum(cell.get(key, 0) for key in colours if key != on_top), 1) for cell in cells])
     left, drawn = np.zeros(len(cells)), []
     for key, colour in colours.items():
-        shares = np.array([cell[key] for cell in cells]) / totals
+        shares = np.array([cell.get(key, 0) for cell in cells]) / totals
         drawn.append(axes.barh(places, shares, 0.85, left=left, color=colour))
         left = left + shares
     return drawn
 
 
-def new_figure(height_inches: float) -> Figure:
-    return Figure(figsize=(WIDTH_INCHES, height_inches), layout="constrained")
+def new_figure(height_inches: float, width_inches: float = WIDTH_INCHES) -> Figure:
+    return Figure(figsize=(width_inches, height_inches), layout="constrained")
 
 
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 4) -> None:
+    """It takes as many of `columns` as fit, and makes the figure taller by its rows."""
     # The space keeps a name that starts with an underscore from being left out.
     names = [f" {shortened(label)}" for label in labels]
+    entry_inches = 0.5 + LETTER_INCHES * max(map(len, names), default=0)
+    figure.set_figwidth(max(figure.get_figwidth(), entry_inches))
+    columns = min(columns, int(figure.get_figwidth() / entry_inches))
+    figure.set_figheight(figure.get_figheight() + BAR_INCHES * -(-len(names) // columns))
     figure.legend(
         handles, names, loc="outside upper center", ncols=columns, handletextpad=0.3, columnspacing=1.4
     )
 
 
-def _colour(summary: Summary, name: str) -> str:
+def colour_of(summary: Summary, name: str) -> str:
     return GREY if name == NO_PREFETCHER else COLOURS[summary.prefetchers.index(name) % len(COLOURS)]
 
 

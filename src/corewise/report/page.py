@@ -1,38 +1,70 @@
 """The report: one HTML page that needs no other file."""
 
 import json
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from corewise.report import figures
+from corewise.report import figures, mean_figures
+from corewise.report.figures import Drawing
 from corewise.report.summary import SPEEDUP, Summary, fates_of, mpki
+from corewise.report.sweeps import lines_of
+
+MOST_DRAWN, MOST_BARS, MOST_SWEEPS, MOST_ROWS, MOST_MACHINES = 16, 600, 6, 2000, 20
 
 
-def report_html(summary: Summary) -> str:
-    drawings: dict[str, tuple[Any, ...]] = {
-        f"{level}_mpki": (figures.bars, mpki(level)) for level in summary.levels
+def drawings_of(summary: Summary) -> dict[str, Drawing]:
+    """Each figure by its name. Those with a bar for each trace are left out where there would be too many."""
+    shown = summary.best(MOST_DRAWN)
+    drawings: dict[str, Drawing] = {}
+    if not shown.traces:
+        return drawings
+    if each_trace := len(shown.traces) * len(shown.everyone) <= MOST_BARS:
+        drawings |= {f"{level}_mpki": partial(figures.bars, shown, mpki(level)) for level in shown.levels}
+    if not shown.prefetchers:
+        return drawings
+    if each_trace:
+        drawings["speedups"] = partial(figures.bars, shown, SPEEDUP)
+        drawings |= {draw.__name__: partial(draw, shown) for draw in (figures.outcomes, figures.fates)}
+    if len(shown.traces) > figures.MOST_CURVES:
+        drawings["sorted_speedups"] = partial(mean_figures.sorted_speedups, shown)
+    if (len(shown.groups) > 1 or not each_trace) and len(shown.groups) * len(shown.everyone) <= MOST_BARS:
+        drawings["means"] = partial(figures.bars, shown, SPEEDUP, each_trace=False)
+    for setting, lines in list(lines_of(summary.results).items())[:MOST_SWEEPS]:
+        drawings[f"sweep_{setting.replace('.', '_')}"] = partial(mean_figures.sweep, summary, setting, lines)
+    drawings["distances"] = partial(figures.distances, shown)
+    return drawings | {
+        f"{each}_curves": partial(figures.curves, shown, each) for each in ("speed-up", "coverage")
     }
-    if summary.prefetchers:
-        drawings |= {"speedups": (figures.bars, SPEEDUP)}
-        drawings |= {draw.__name__: (draw,) for draw in (figures.outcomes, figures.fates, figures.distances)}
-        drawings |= {f"{metric}_curves": (figures.curves, metric) for metric in ("speed-up", "coverage")}
+
+
+def report_html(summary: Summary, svgs: Mapping[str, str] | None = None, failures: Sequence[str] = ()) -> str:
+    """`svgs` are the figures, if they are drawn already."""
+    machines = {run["machine"]: run["settings"]["machine"] for run in summary.runs}
+    svgs = figures.svgs(drawings_of(summary)) if svgs is None else svgs
     return rendered(
         "page.html",
-        {name: figures.svg(draw, summary, *more) for name, (draw, *more) in drawings.items()},
+        svgs,
+        failures,
         summary=summary,
-        first=summary.runs[0],
-        seeds=sorted({run["seed"] for run in summary.runs}),
+        shown=summary.best(MOST_DRAWN),
+        machines=list(machines.values())[:MOST_MACHINES],
+        has_all_results=len(summary.traces) * len(summary.everyone) <= MOST_ROWS,
+        sweep_names=[name for name in svgs if name.startswith("sweep_")],
         most_curves=figures.MOST_CURVES,
+        most_lines=mean_figures.MOST_LINES,
         fates_of=fates_of,
     )
 
 
-def rendered(template: str, svgs: dict[str, str], **values: Any) -> str:
+def rendered(template: str, svgs: Mapping[str, str], failures: Sequence[str], **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     # Matplotlib has escaped the text in its own output.
-    marked = {name: Markup(svg) for name, svg in svgs.items()}
-    return environment.get_template(template).render(figures=marked, as_json=json.dumps, **values)
+    marked = {name: Markup(svg[svg.index("<svg") :]) for name, svg in svgs.items()}
+    page = environment.get_template(template)
+    return page.render(figures=marked, failures=failures, as_json=partial(json.dumps, default=str), **values)

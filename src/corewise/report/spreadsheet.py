@@ -1,35 +1,104 @@
-"""A row for each run, as CSV."""
+"""Results as flat rows, and rows as CSV."""
 
 import csv
 import io
 from typing import Any
 
 from corewise.machine.measurement import Result
-from corewise.report.summary import RATES, fates_of, storage_bytes_of
+from corewise.report.summary import (
+    RATES,
+    SPEEDUP,
+    Cell,
+    Summary,
+    fates_of,
+    storage_bytes_of,
+)
+from corewise.report.sweeps import setup_of, swept_settings
+from corewise.report.thermal_summary import ThermalSummary
+
+Row = dict[str, Any]
 
 
-def results_csv(runs: list[Result]) -> str:
-    return _csv([_row(run) for run in runs])
+def results_rows(runs: list[Result]) -> list[Row]:
+    """Each run's figures, then the settings that differ between runs."""
+    swept = swept_settings(runs)
+    return [_row(run) | swept[setup_of(run)] for run in runs]
 
 
-def thermal_csv(runs: list[Result]) -> str:
-    """Each run's figures, then its scenario's settings."""
-    return _csv([_flat({**run, **run["settings"]["scenario"]}) for run in runs])
+def summary_rows(summary: Summary) -> list[Row]:
+    """The means over seeds: of each group of traces, and then of each trace or program."""
+    swept = swept_settings(summary.runs)
+
+    def row(kind: str, name: str, cell: Cell) -> Row:
+        return {
+            **{
+                "kind": kind,
+                "name": name,
+                "prefetcher": cell[0]["prefetcher"],
+                "machine": cell[0]["machine"],
+            },
+            **{"runs": len(cell), "speedup": SPEEDUP.value(cell), "speedup_margin": SPEEDUP.margin(cell)},
+            "relative_traffic": summary.relative_traffic(cell),
+            **swept[setup_of(cell[0])],
+        }
+
+    means = [
+        row("group", group or "all traces", cell)
+        for machine in summary.machines
+        for group in summary.group_names
+        for name in summary.prefetchers
+        if (cell := summary.on_machine(name, machine, group))
+    ]
+    cells = [
+        cell
+        for trace in summary.traces
+        for name in summary.prefetchers
+        if (cell := summary.whole([trace], name))
+    ]
+    return means + [
+        row("program" if "simpoints" in cell[0] else "trace", cell[0]["trace"], cell) for cell in cells
+    ]
 
 
-def _csv(rows: list[dict[str, Any]]) -> str:
+def thermal_rows(runs: list[Result]) -> list[Row]:
+    """Each run's figures, then its scenario's settings and its scheduler's."""
+    return [
+        _scalars({**run, **run["settings"]["scenario"]})
+        | {f"scheduler.{key}": value for key, value in _scalars(run["settings"]["scheduler"]).items()}
+        for run in runs
+    ]
+
+
+def thermal_summary_rows(summary: ThermalSummary) -> list[Row]:
+    rows = []
+    for table in summary.tables:
+        for name in table.schedulers:
+            rows.append(
+                row := dict[str, Any](scenario=table.title, scheduler=name, runs=len(table.runs[name]))
+            )
+            for column in table.columns:
+                key = column.key + "_change" * column.change
+                row[key], row[f"{key}_margin"] = table.estimate(name, column.key, column.change) or (
+                    None,
+                    None,
+                )
+    return rows
+
+
+def as_csv(rows: list[Row]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def _row(run: Result) -> dict[str, Any]:
+def _row(run: Result) -> Row:
     return {
-        **{key: _as_text(run[key]) for key in ("trace", "prefetcher")},
+        **{key: run[key] for key in ("trace", "prefetcher", "machine", "program", "weight") if key in run},
         "groups": "; ".join(run["groups"]),
-        **{key: run[key] for key in ("seed", "warmup", "instructions", "cycles", "ipc", "speedup")},
+        **{key: run[key] for key in ("seed", "warmup", "instructions", "cycles", "ipc")},
+        **{key: run.get(key) for key in ("speedup", "relative_traffic")},
         **{f"{level}_mpki": cache["mpki"] for level, cache in run["caches"].items()},
         **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
         "first_touches": run.get("first_touches"),
@@ -41,14 +110,12 @@ def _row(run: Result) -> dict[str, Any]:
     }
 
 
-def _flat(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _as_text(value) if isinstance(value, str) else value
-        for key, value in values.items()
-        if isinstance(value, str | int | float)
-    }
+def _scalars(values: dict[str, Any]) -> Row:
+    return {key: value for key, value in values.items() if isinstance(value, str | int | float)}
 
 
-def _as_text(name: str) -> str:
+def _as_text(value: object) -> object:
     """A spreadsheet would run a name that starts like a formula."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    return (
+        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    )

@@ -6,10 +6,19 @@ from corewise.report.summary import OUTCOME_NAMES, RATES, Summary
 from corewise.report.table import print_table
 from corewise.report.thermal_summary import ThermalSummary
 
+MOST_ROWS = 600
 _SHORTER = {"coverage": "cover", "accuracy": "accur", "timeliness": "timely"}
 
 
 def print_comparison(summary: Summary) -> None:
+    if 0 < len(summary.traces) * len(summary.everyone) <= MOST_ROWS:
+        _print_traces(summary)
+    if summary.prefetchers:
+        heading, *means = summary.overall()
+        print_table(["geometric mean", *heading[1:]], [means])
+
+
+def _print_traces(summary: Summary) -> None:
     heading = [
         "",
         *(_SHORTER.get(column.title, column.title).replace(" ", "\n") for column in summary.columns),
@@ -28,9 +37,6 @@ def print_comparison(summary: Summary) -> None:
     shares = {trace: summary.first_touch_share(trace) for trace in summary.traces}
     if rows := [(trace, f"{share:.0%}") for trace, share in shares.items() if share is not None]:
         print_table([f"{summary.levels[-1].upper()} misses", "first touches"], [rows])
-    if summary.prefetchers:
-        heading_row, *means = summary.overall()
-        print_table(["geometric mean", *heading_row[1:]], [means])
 
 
 def print_thermal(summary: ThermalSummary) -> None:

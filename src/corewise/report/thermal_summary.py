@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import NamedTuple
 
 from corewise.errors import printable
+from corewise.report.intervals import margin_of
 from corewise.studies.scheduler_choices import BASELINE
 from corewise.thermal.metrics import Result
 
@@ -24,6 +25,10 @@ class Table:
         self.schedulers = list(self.runs)
         self.baseline = BASELINE if BASELINE in self.runs else self.schedulers[0]
         self._baselines = {_pairing(run): run for run in self.runs[self.baseline]}
+        # A mean without the runs that failed could not be compared with the others.
+        self.incomplete = {
+            name for name, each in self.runs.items() if any(run.get("incomplete") for run in each)
+        }
         serial = runs[0].get("settings", {}).get("scenario", {}).get("arrivals") == "serial"
         self.columns = [
             column
@@ -33,6 +38,8 @@ class Table:
 
     def estimate(self, scheduler: str, key: str, change: bool = False) -> Estimate | None:
         """A `change` from the baseline is in kelvins for a temperature, and otherwise in per cent."""
+        if scheduler in self.incomplete or (change and self.baseline in self.incomplete):
+            return None
         by_seed = defaultdict(list)
         for run in self.runs[scheduler]:
             if not change:
@@ -43,7 +50,14 @@ class Table:
                     difference if key.endswith("_c") else 100 * difference / base[key]
                 )
         means = [fmean(values) for values in by_seed.values()]
-        return Estimate(fmean(means), _margin(means)) if means else None
+        return Estimate(fmean(means), margin_of(means)) if means else None
+
+    def coolest(self, count: int) -> "Table":
+        """The same, with only the baseline and the whole schedulers of the lowest mean peak."""
+        whole = [name for name in self.schedulers if name not in self.incomplete]
+        whole.sort(key=lambda name: fmean(run["mean_peak_c"] for run in self.runs[name]))
+        kept = {*whole[:count], *{self.baseline} - self.incomplete} or {self.baseline}
+        return Table(self.title, [run for name, runs in self.runs.items() if name in kept for run in runs])
 
     def examples(self) -> dict[str, Result]:
         """One run of each scheduler: that of the first case and seed."""
@@ -59,6 +73,8 @@ class Column:
 
     def text(self, table: Table, scheduler: str) -> str:
         estimate = table.estimate(scheduler, self.key, self.change)
+        if scheduler in table.incomplete:
+            return "-"
         if estimate is None or (self.change and scheduler == table.baseline):
             return ""
         if self.change:
@@ -103,6 +119,8 @@ class ThermalSummary:
         self.notes = [f"Changes are from {self.tables[0].baseline}."]
         if len(self.seeds) > 1:
             self.notes[0] += f" ± is the 95% interval over {len(self.seeds)} seeds."
+        if any(table.incomplete for table in self.tables):
+            self.notes.append("- marks a scheduler of which some runs failed.")
         if any(run.get("unfinished") for run in runs):
             self.notes.append("> marks a lower bound: some tasks were still queued when the run ended.")
 
@@ -130,11 +148,3 @@ def _grouped(runs: list[Result], key: str) -> dict[str, list[Result]]:
 
 def _pairing(run: Result) -> tuple[int, int]:
     return run.get("case", 0), run["seed"]
-
-
-def _margin(values: list[float]) -> float:
-    if len(values) < 2:
-        return 0.0
-    from scipy.special import stdtrit
-
-    return float(stdtrit(len(values) - 1, 0.975) * stdev(values) / len(values) ** 0.5)

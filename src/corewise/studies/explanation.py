@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corewise.errors import InputError
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
@@ -16,8 +14,10 @@ from corewise.machine.profiling.profile import Profile, load_ips, profile
 from corewise.studies.choices import Choice, parse_choices
 from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
-from corewise.studies.runner import Plan, _check, _staged, _warmup, _window, parallel, versions
-from corewise.traces import open_trace
+from corewise.studies.running.job import versions
+from corewise.studies.running.threads import parallel
+from corewise.studies.trace_jobs import Simulation
+from corewise.studies.window import Window
 from corewise.traces.symbols import Place
 from corewise.traces.trace import Trace
 
@@ -44,16 +44,11 @@ def explain(
         built.caches["l1d"].is_perfect, built.dtlb.is_perfect = True, tlb_too
         return measure(built, watched, warm)
 
-    if instructions == 0:
-        raise InputError("there is nothing to measure in 0 instructions")
     progress, choices = progress or Progress(), parse_choices(prefetcher)
-    plan = Plan([path], {prefetcher: choices}, machine, [seed], warmup, instructions)
-    trace = _window(open_trace(path), plan)
-    _check(plan, [trace])
-    with TemporaryDirectory(prefix="corewise-") as folder, parallel(None, progress) as each:
-        progress.begin("Reading", None)
-        trace = _staged(trace, Path(folder, "trace"), progress)
-        warm, ips, watched = _warmup(plan, trace), load_ips(trace), progress.watched(trace)
+    simulation = Simulation(Window(path, warmup, instructions), machine, prefetcher, choices, seed)
+    simulation.check([simulation.window.open()])
+    with simulation.window.opened(progress) as (trace, warm), parallel(None, progress) as each:
+        ips, watched = load_ips(trace), progress.watched(trace)
         jobs = [partial(profiled, choices), partial(perfect, False), partial(perfect, True)]
         jobs += [partial(profiled, [])] if choices else []
         progress.begin("Simulating", len(jobs) * (trace.instructions or 0))
@@ -65,10 +60,7 @@ def explain(
         "run": chosen.result,
         "references": {name: {key: run[key] for key in ("cycles", "ipc")} for name, run in runs.items()},
         **_accounts(trace, ips, chosen, baseline, top),
-        "settings": {
-            "machine": {"name": machine.name, **machine.config.model_dump()},
-            "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
-        },
+        "settings": simulation.settings,
         "versions": versions(),
     }
 

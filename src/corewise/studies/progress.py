@@ -13,7 +13,12 @@ class Progress:
 
     begin: Callable[[str, int | None], None] = lambda description, total: None
     on_advance: Callable[[int], None] = lambda instructions: None
+    note: Callable[[str], None] = lambda text: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def resuming(self, runs: int, lacking: int) -> None:
+        if lacking < runs:
+            self.note(f"{runs - lacking:,} of {runs:,} runs are stored already")
 
     def watched(self, trace: Trace) -> Trace:
         """The same trace, which reports each batch as it is taken, and stops if the work is cancelled."""

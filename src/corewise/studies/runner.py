@@ -1,175 +1,158 @@
 """The one path behind `run`, `compare`, `demo` and `study`: a plan goes in, and results come out."""
 
-import os
-import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
-from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-from corewise import __version__
 from corewise.errors import InputError
+from corewise.files import make_folder
 from corewise.machine.loading import LoadedMachine
-from corewise.machine.machine import Machine
-from corewise.machine.measurement import Result, measure
-from corewise.prefetchers import CATALOGUE
+from corewise.machine.measurement import Result
+from corewise.studies.baselines import compare_with_baselines
 from corewise.studies.choices import NO_PREFETCHER, Choice
 from corewise.studies.energy import energy_of
-from corewise.studies.journal import kept
-from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
-from corewise.traces import cwt, cwt_writer, open_trace
-from corewise.traces.footprint import first_touches
+from corewise.studies.running.runner import FailedRunsError, Runner, runner_for
+from corewise.studies.running.store import content_digest
+from corewise.studies.trace_jobs import FirstTouches, Simulation, Staging
+from corewise.studies.window import WARM_UP_SHARE, Window, needs_staging
 from corewise.traces.trace import Trace
 
-Item = TypeVar("Item")
+MOST_RUNS = 100_000
 
-WARM_UP_SHARE = Fraction(1, 5)
+
+class SimPoint(NamedTuple):
+    program: str
+    weight: float
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every trace with every entry of `prefetchers` (by its name as typed) and every seed.
+    """Every trace with every entry of `prefetchers` (by its name as typed), every machine and every seed.
 
     `warmup` overrides `warmup_share`. `groups` names the sets of traces that a report averages apart.
+    With a `store`, runs are kept in that folder, and only those that it lacks are done.
     """
 
     traces: Sequence[Path]
     prefetchers: dict[str, list[Choice]]
-    machine: LoadedMachine
+    machine: LoadedMachine | list[LoadedMachine]
     seeds: Sequence[int] = (0,)
     warmup: int | None = None
     instructions: int | None = None
     warmup_share: Fraction = WARM_UP_SHARE
     groups: Mapping[Path, Sequence[str]] = field(default_factory=dict)
-    journal: Path | None = None
+    simpoints: Mapping[Path, SimPoint] = field(default_factory=dict)
+    store: Path | None = None
+
+    @property
+    def machines(self) -> list[LoadedMachine]:
+        return self.machine if isinstance(self.machine, list) else [self.machine]
 
     def with_baseline(self) -> "Plan":
         others = {name: choices for name, choices in self.prefetchers.items() if choices}
         return replace(self, prefetchers={NO_PREFETCHER: []} | others)
 
 
-def run_plan(plan: Plan, progress: Progress | None = None, workers: int | None = None) -> list[Result]:
-    """Compiled code and decompression release the GIL, so threads use all the cores."""
+def run_plan(
+    plan: Plan, progress: Progress | None = None, workers: int | None = None, cluster: str | None = None
+) -> list[Result]:
+    """With a store, runs that fail stop no others, and `FailedRunsError` is raised at the end."""
+    if len(plan.traces) * len(plan.prefetchers) * len(plan.machines) * len(plan.seeds) > MOST_RUNS:
+        raise InputError(f"traces x prefetchers x machines x seeds is past the limit of {MOST_RUNS:,} runs")
     progress = progress or Progress()
-    if plan.instructions == 0:
-        raise InputError("there is nothing to measure in 0 instructions")
-    traces = [_window(open_trace(path), plan) for path in dict.fromkeys(plan.traces)]
-    _check(plan, traces)
-    with TemporaryDirectory(prefix="corewise-") as folder, parallel(workers, progress) as each:
-        progress.begin("Reading", None)
-        traces = each(
-            lambda index: _staged(traces[index], Path(folder, str(index)), progress), range(len(traces))
+    windows = [Window(path, plan.warmup, plan.instructions, plan.warmup_share) for path in plan.traces]
+    traces = {window.path: window.open() for window in windows}
+    with (
+        _staging_folder(plan.store) as folder,
+        runner_for(plan.store, progress, workers, cluster) as runner,
+    ):
+        windows = [
+            _with_copy(window, traces[window.path], folder, number, by_content=bool(plan.store))
+            for number, window in enumerate(dict.fromkeys(windows))
+        ]
+        jobs = [
+            Simulation(window, machine, name, plan.prefetchers[name], seed)
+            for machine, seed, window, name in product(plan.machines, plan.seeds, windows, plan.prefetchers)
+        ]
+        counts = [FirstTouches(window) for window in windows if len(plan.prefetchers) > 1]
+        lacking = [job for job in jobs if not runner.is_done(job)]
+        progress.resuming(len(jobs), len(lacking))
+        for job in {(job.prefetcher, job.machine.name): job for job in lacking}.values():
+            job.check(list(traces.values()))
+        needed = [job.window for job in lacking] + [job.window for job in counts if not runner.is_done(job)]
+        unreadable = _stage(runner, needed)
+        jobs = [job for job in jobs if job.window.staged not in unreadable]
+        counts = [job for job in counts if job.window.staged not in unreadable]
+        results = runner.run("Simulating", jobs, lambda: _instructions(job.window for job in jobs))
+        counted = runner.run(
+            "Counting first touches", counts, lambda: _instructions(job.window for job in counts)
         )
-        for trace in traces:
-            _warmup(plan, trace)
-        jobs = [(trace, name, seed) for seed in plan.seeds for trace in traces for name in plan.prefetchers]
-        progress.begin("Simulating", sum(trace.instructions or 0 for trace, _, _ in jobs))
-        results = each(lambda job: _simulate(plan, progress, *job), jobs)
-        if len(plan.prefetchers) > 1:
-            progress.begin("Counting first touches", sum(trace.instructions or 0 for trace in traces))
-            counts = each(lambda trace: first_touches(progress.watched(trace), _warmup(plan, trace)), traces)
-            touches = dict(zip((trace.name for trace in traces), counts, strict=True))
-            for run in results:
-                run["first_touches"] = touches[run["trace"]]
-    baselines = {(run["trace"], run["seed"]): run for run in results if run["prefetcher"] == NO_PREFETCHER}
-    for run in results:
-        run["energy"] = energy_of(run)
-        if baseline := baselines.get((run["trace"], run["seed"])):
-            run["speedup"] = run["ipc"] / baseline["ipc"]
-    return results
+        touches = {job.window: count for job, count in zip(counts, counted, strict=True) if count}
+        runs = [
+            _labelled(plan, job, result) | touches.get(job.window, {})
+            for job, result in zip(jobs, results, strict=True)
+            if result
+        ]
+        compare_with_baselines(runs)
+        if runner.failures:
+            raise FailedRunsError(runs, runner.failures)
+    return runs
 
 
 @contextmanager
-def parallel(workers: int | None, progress: Progress) -> Iterator[Callable[..., list[Any]]]:
-    def each(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
-        futures = [pool.submit(function, item) for item in items]
-        finished = wait(futures, return_when=FIRST_EXCEPTION).done
-        return [future.result() for future in futures if future in finished]
-
-    pool = ThreadPoolExecutor(workers or _cores())
-    try:
-        yield each
-    except BaseException:
-        progress.cancelled.set()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _window(trace: Trace, plan: Plan) -> Trace:
-    if plan.instructions is None:
-        return trace
-    return trace.head(_warmup(plan, trace) + plan.instructions)
-
-
-def _warmup(plan: Plan, trace: Trace) -> int:
-    share = plan.warmup_share
-    if plan.instructions is not None:
-        return int(plan.instructions * share / (1 - share)) if plan.warmup is None else plan.warmup
-    assert trace.instructions
-    if plan.warmup is not None and plan.warmup >= trace.instructions:
-        raise InputError(
-            f"{trace.name}: has {trace.instructions:,} instructions, "
-            f"so a warm-up of {plan.warmup:,} leaves none to measure"
-        )
-    return int(trace.instructions * share) if plan.warmup is None else plan.warmup
-
-
-def _check(plan: Plan, traces: list[Trace]) -> None:
-    """Find the mistakes that do not need a trace to be read, before any is."""
-    for choices in filter(None, plan.prefetchers.values()):
-        installed = [choice.install(seed=0) for choice in choices]
-        Machine(plan.machine.config, traces[0], installed)
-        for each in installed:
-            for trace in traces[1:]:
-                each.parts_from(trace)
-
-
-def _staged(trace: Trace, path: Path, progress: Progress) -> Trace:
-    """ChampSim's files are slow to read and do not state their length, so each is read once, into `.cwt`."""
-    if trace.format.startswith("cwt"):
-        return trace
-    try:
-        with path.open("wb") as file:
-            cwt_writer.write(progress.watched(trace), file, level=1)
-    except OSError as error:
-        raise InputError(f"{path.parent}: {error.strerror}; set TMPDIR to a folder with more room") from None
-    return replace(cwt.read(path), name=trace.name)
-
-
-def _simulate(plan: Plan, progress: Progress, trace: Trace, name: str, seed: int) -> Result:
-    def simulate() -> Result:
-        with blamed_on(*(choice.name for choice in choices)):
-            machine = Machine(plan.machine.config, trace, [choice.install(seed) for choice in choices], seed)
-            return measure(machine, progress.watched(trace), warmup)
-
-    choices, warmup = plan.prefetchers[name], _warmup(plan, trace)
-    run = {"trace": trace.name, "groups": list(plan.groups.get(Path(trace.name), ())), "prefetcher": name}
-    settings = {
-        "machine": {"name": plan.machine.name, **plan.machine.config.model_dump()},
-        "prefetchers": [{"name": choice.name, **choice.settings} for choice in choices],
-    }
-    # A user's prefetcher may depend on any file, so its runs are never taken from the journal.
-    if plan.journal and all(choice.name in CATALOGUE for choice in choices):
-        facts = seed, warmup, trace.instructions, settings, versions()
-        result = kept(plan.journal, Path(trace.name), facts, simulate)
+def _staging_folder(store: Path | None) -> Iterator[Path]:
+    """A study's is with its results, where a cluster's workers see it, and stays until no run is lacking."""
+    if store:
+        yield store.absolute() / "staged"
+        shutil.rmtree(store / "staged", ignore_errors=True)
     else:
-        result = simulate()
-    return run | {"seed": seed, "warmup": warmup, **result, "settings": settings, "versions": versions()}
+        with TemporaryDirectory(prefix="corewise-") as folder:
+            yield Path(folder)
 
 
-@cache
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "numba", "llvmlite")}
-    return {"corewise": __version__, "python": platform.python_version(), **libraries}
+def _with_copy(window: Window, trace: Trace, folder: Path, number: int, by_content: bool) -> Window:
+    if not needs_staging(trace):
+        window.warmup_of(trace)
+        return window
+    name = f"{content_digest(window.path)}-{window.length or 'all'}" if by_content else number
+    return replace(window, staged=folder / f"{name}.cwt")
+
+
+def _stage(runner: Runner, windows: list[Window]) -> set[Path]:
+    """Returns the copies that could not be made."""
+    copies = {window.staged: window for window in windows if window.staged}
+    copies = {path: window for path, window in copies.items() if not path.exists()}
+    for path in copies:
+        make_folder(path.parent)
+    done = runner.run("Reading", [Staging(window) for window in copies.values()], lambda: None, keep=False)
+    return {path for path, result in zip(copies, done, strict=True) if result is None}
+
+
+def _instructions(windows: Iterable[Window]) -> int:
+    return sum(
+        (window.length or window.open().instructions or 0) * times
+        for window, times in Counter(windows).items()
+    )
+
+
+def _labelled(plan: Plan, job: Simulation, result: Result) -> Result:
+    path = job.window.path
+    run = {
+        "trace": str(path),
+        **(plan.simpoints[path]._asdict() if path in plan.simpoints else {}),
+        "groups": list(plan.groups.get(path, ())),
+        "prefetcher": job.prefetcher,
+        "machine": job.machine.name,
+        "seed": job.seed,
+        **result,
+        "settings": job.settings,
+    }
+    return run | {"energy": energy_of(run)}

@@ -1,32 +1,48 @@
 """A study: a plan written in a TOML file, or shipped under a name."""
 
-import glob
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from corewise.errors import InputError
-from corewise.machine.loading import DEFAULT_PRESET, PRESETS, load_machine
+from corewise.machine.loading import DEFAULT_PRESET
 from corewise.settings import MOST_SEED, Settings, parse_count, read_settings, unknown, validated
+from corewise.studies import grids
 from corewise.studies.choices import parse_choices
-from corewise.studies.runner import WARM_UP_SHARE, Plan
+from corewise.studies.machines import machines_of
+from corewise.studies.runner import Plan
+from corewise.studies.trace_sets import EVERY_TRACE, found, grouped, simpoints_of
+from corewise.studies.window import WARM_UP_SHARE
 from corewise.workloads.store import chosen, path_of, record_missing
 from corewise.workloads.suite import groups_of
 
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 
+
+def _entries(value: object) -> object:
+    entries = value if isinstance(value, list) else [value]
+    for entry in entries:
+        if not isinstance(entry, str | dict):
+            raise ValueError(f"expected a name or a table, not {entry!r}")
+    return entries
+
+
 Count = Annotated[int | None, BeforeValidator(parse_count)]
 Seed = Annotated[int, Field(ge=0, le=MOST_SEED)]
+Entries = Annotated[list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_entries)]
+Weights = Annotated[dict[str, Annotated[float, Field(gt=0)]], Field(min_length=1)]
 
 
 class Study(Settings):
     traces: list[str] = Field([])
     suite: list[str] = Field([])
-    prefetchers: Annotated[list[str], Field(min_length=1)]
-    machine: str = DEFAULT_PRESET
+    simpoints: dict[str, Weights] = Field({})
+    groups: dict[Annotated[str, Field(min_length=1)], Annotated[list[str], Field(min_length=1)]] = Field({})
+    prefetchers: Entries
+    machine: Entries = Field([DEFAULT_PRESET])
     seeds: list[Seed] = Field([0], min_length=1)
     warmup: Count = None
     warmup_share: Annotated[float, Field(ge=0, le=0.99)] = float(WARM_UP_SHARE)
@@ -38,37 +54,43 @@ def load_study(name: str, traces: Sequence[Path] = (), announce: Callable[[str],
     path = NAMED.get(name, Path(name))
     if not path.exists() and not path.suffix:
         raise InputError(unknown("study", name, NAMED))
-    study, folder = validated(Study, read_settings(path), name), path.parent
+    values = read_settings(path)
+    if "machines" in values:
+        if "machine" in values:
+            raise InputError(f"{name}: give machine or machines, not both")
+        values["machine"] = values.pop("machines")
+    study = validated(Study, values, name)
     try:
-        workloads = [] if traces else chosen(study.suite)
-        plan = Plan(
-            traces=traces
-            or [
-                *map(path_of, workloads),
-                *(each for typed in study.traces for each in _matches(typed, folder)),
-            ],
-            prefetchers={typed: parse_choices(typed, folder=folder) for typed in study.prefetchers},
-            machine=load_machine(study.machine if study.machine in PRESETS else str(folder / study.machine)),
-            seeds=list(dict.fromkeys(study.seeds)),
-            warmup=study.warmup,
-            instructions=study.instructions,
-            warmup_share=Fraction(str(study.warmup_share)),
-            groups={path_of(workload): groups_of(workload) for workload in workloads},
-        )
-        if not plan.traces:
-            raise InputError("it names no traces, and nothing of the suite")
-        record_missing(workloads, announce)
-        return plan.with_baseline()
+        return _plan(study, path.parent, traces, announce).with_baseline()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def _matches(pattern: str, folder: Path) -> list[Path]:
-    written = Path(pattern).expanduser()
-    if (folder / written).exists():
-        return [folder / written]
-    # Path.glob refuses absolute patterns.
-    found = sorted(glob.glob(str(written), root_dir=folder, recursive=True))  # noqa: PTH207
-    if not found:
-        raise InputError(f"traces: nothing matches {pattern!r}")
-    return [folder / name for name in found]
+def _plan(study: Study, folder: Path, others: Sequence[Path], announce: Callable[[str], None]) -> Plan:
+    workloads = [] if others else chosen(study.suite)
+    simpoints = {} if others else simpoints_of(study.simpoints, folder)
+    suite_groups = {path_of(workload): groups_of(workload) for workload in workloads}
+    listed = others or [each for pattern in study.traces for each in found(pattern, folder, "traces")]
+    # A file that is named in two ways counts once, and keeps its weight.
+    traces = list({each.resolve(): each for each in [*listed, *suite_groups, *simpoints]}.values())
+    if not traces:
+        raise InputError("it names no traces, and nothing of the suite")
+    groups = grouped(study.groups, traces, simpoints, folder, strict=not others)
+    rest = [EVERY_TRACE] * any(groups.values())
+    plan = Plan(
+        traces=traces,
+        prefetchers={
+            typed: parse_choices(typed, folder=folder) for typed in grids.policies(study.prefetchers)
+        },
+        machine=machines_of(study.machine, folder),
+        seeds=list(dict.fromkeys(study.seeds)),
+        warmup=study.warmup,
+        instructions=study.instructions,
+        warmup_share=Fraction(str(study.warmup_share)),
+        groups={
+            trace: list(dict.fromkeys(groups[trace] + suite_groups.get(trace, rest))) for trace in traces
+        },
+        simpoints=simpoints,
+    )
+    record_missing(workloads, announce)
+    return plan

@@ -12,6 +12,7 @@ from corewise.studies.choices import NO_PREFETCHER, parse_choices
 from corewise.studies.energy import phase_watts
 from corewise.studies.progress import Progress
 from corewise.studies.runner import Plan, run_plan
+from corewise.studies.running.runner import FailedRunsError
 from corewise.thermal.simulator.chip import Chip, is_mesh
 from corewise.thermal.simulator.measurement import Experiment
 from corewise.thermal.simulator.scenario import MOST_STEPS, Scenario
@@ -53,13 +54,17 @@ class Case(Scenario):
         changes = [f"{key}={value}" for key, value in rest.items()]
         return self.name or ", ".join([self.chip, self.tasks or tasks, *changes])
 
-    def experiment(self, folder: Path, progress: Progress, workers: int | None) -> Experiment:
+    def experiment(
+        self, folder: Path, progress: Progress, workers: int | None, store: Path | None = None
+    ) -> Experiment:
         """Files are found from `folder`."""
         located = self if is_mesh(self.chip) else self.model_copy(update={"chip": str(folder / self.chip)})
         chip = Chip(located)
         if self.tasks is None:
             traces = [folder / trace for trace in self.traces]
-            return Experiment(self, chip, None, _programs(traces, self.prefetcher, folder, progress, workers))
+            return Experiment(
+                self, chip, None, _programs(traces, self.prefetcher, folder, progress, workers, store)
+            )
         listed = read_tasks(folder / self.tasks)
         if listed.span_s(chip.cores) / self.step_s > MOST_STEPS:
             raise InputError(f"{self.tasks}: its tasks take more than the limit of {MOST_STEPS:,} steps")
@@ -67,12 +72,21 @@ class Case(Scenario):
 
 
 def _programs(
-    traces: Sequence[Path], prefetcher: str, folder: Path, progress: Progress, workers: int | None
+    traces: Sequence[Path],
+    prefetcher: str,
+    folder: Path,
+    progress: Progress,
+    workers: int | None,
+    store: Path | None,
 ) -> list[Program]:
     """A prefetcher changes both a program's power and how long it runs."""
     if not traces:
         return []
     choices = parse_choices(prefetcher, folder=folder)
-    runs = run_plan(Plan(traces, {prefetcher: choices}, load_machine()).with_baseline(), progress, workers)
+    plan = Plan(traces, {prefetcher: choices}, load_machine(), store=store).with_baseline()
+    try:
+        runs = run_plan(plan, progress, workers)
+    except FailedRunsError as error:
+        raise InputError(error.failures[0]) from None
     chosen = prefetcher if choices else NO_PREFETCHER
     return [Program(phase_watts(run), 1 / run["speedup"]) for run in runs if run["prefetcher"] == chosen]

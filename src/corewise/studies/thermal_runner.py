@@ -1,76 +1,93 @@
 """The one path behind `thermal compare` and studies of schedulers: a plan goes in, and results come out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 from corewise.errors import InputError
-from corewise.studies.policies import blamed_on
 from corewise.studies.progress import Progress
-from corewise.studies.runner import parallel, versions
+from corewise.studies.running.runner import FailedRunsError, runner_for
+from corewise.studies.running.store import digest_of
 from corewise.studies.scheduler_choices import BASELINE, CAPPED, SchedulerChoice, parse_scheduler
 from corewise.studies.thermal_cases import Case
+from corewise.studies.thermal_job import ThermalRun
 from corewise.thermal.metrics import Result
 from corewise.thermal.simulator.measurement import Experiment
-from corewise.thermal.simulator.simulation import topology_of
 
 MOST_RUNS = 20_000
+# A case's name, and the names of the files that it was read from.
+_LABELS = {"name", "chip", "tasks", "traces", "prefetcher"}
 
 
 @dataclass(frozen=True)
 class ThermalPlan:
-    """Every case with every scheduler, as typed, and every seed. Files are found from `folder`."""
+    """Every case with every scheduler, as typed, and every seed. Files are found from `folder`.
+
+    With a `store`, runs are kept in that folder, and only those that it lacks are done.
+    """
 
     cases: Sequence[Case]
-    schedulers: Sequence[str]
+    schedulers: Sequence[str] | Mapping[str, SchedulerChoice]
     seeds: Sequence[int]
     folder: Path = Path()
+    store: Path | None = None
 
 
 def run_thermal_plan(
-    plan: ThermalPlan, progress: Progress | None = None, workers: int | None = None
+    plan: ThermalPlan,
+    progress: Progress | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> list[Result]:
     """`linux` is always run. So is `linux-capped` where frequency may be set: any claim must beat both."""
-    watcher = progress or Progress()
-    typed = dict.fromkeys([BASELINE, CAPPED, *map(str.strip, plan.schedulers)])
-    choices = {name: parse_scheduler(name, plan.folder) for name in typed}
-    if len(plan.cases) * len(choices) * len(plan.seeds) > MOST_RUNS:
+    progress = progress or Progress()
+    names = dict.fromkeys([BASELINE, CAPPED, *map(str.strip, plan.schedulers)])
+    if len(plan.cases) * len(names) * len(plan.seeds) > MOST_RUNS:
         raise InputError(f"scenarios times schedulers times seeds is past the limit of {MOST_RUNS:,} runs")
-    experiments = [case.experiment(plan.folder, watcher, workers) for case in plan.cases]
-    jobs = [
-        (index, name, seed)
-        for index, name, seed in product(range(len(experiments)), choices, dict.fromkeys(plan.seeds))
-        if name != CAPPED or plan.cases[index].frequency_control or CAPPED in plan.schedulers
+    given = plan.schedulers if isinstance(plan.schedulers, Mapping) else {}
+    choices = {name: given.get(name) or parse_scheduler(name, plan.folder) for name in names}
+    labels, jobs = [], []
+    for number, case in enumerate(plan.cases):
+        experiment = case.experiment(plan.folder, progress, workers, plan.store)
+        contents = _contents(experiment)
+        for name, seed in product(choices, dict.fromkeys(plan.seeds)):
+            if name != CAPPED or case.frequency_control or CAPPED in plan.schedulers:
+                labels.append({"scenario": case.title, "case": number, "scheduler": name, "seed": seed})
+                jobs.append(
+                    ThermalRun(
+                        f"{case.title}, {name}, seed {seed}", experiment, contents, choices[name], seed
+                    )
+                )
+    with runner_for(plan.store, progress, workers, cluster) as runner:
+        progress.resuming(len(jobs), sum(not runner.is_done(job) for job in jobs))
+        results = runner.run("Simulating", jobs, lambda: len(jobs))
+    runs = [
+        label | result | {"settings": _settings(job)}
+        for label, job, result in zip(labels, jobs, results, strict=True)
+        if result
     ]
+    if runner.failures:
+        failed = {
+            (each["scenario"], each["scheduler"])
+            for each, result in zip(labels, results, strict=True)
+            if not result
+        }
+        for run in runs:
+            run["incomplete"] = (run["scenario"], run["scheduler"]) in failed
+        raise FailedRunsError(runs, runner.failures)
+    return runs
 
-    def simulate(job: tuple[int, str, int]) -> Result:
-        index, name, seed = job
-        run = _simulate(experiments[index], choices[name], seed, watcher)
-        return {"scenario": plan.cases[index].title, "case": index, "scheduler": name, "seed": seed} | run
 
-    watcher.begin("Simulating", len(jobs))
-    with parallel(workers, watcher) as each:
-        return each(simulate, jobs)
+def _contents(experiment: Experiment) -> str:
+    listed = vars(experiment.listed).values() if experiment.listed else ()
+    tasks = [hashlib.sha256(column.tobytes()).hexdigest() for column in listed]
+    scenario = experiment.scenario.model_dump(exclude=_LABELS)
+    blocks = [replace(block, place="") for block in experiment.chip.floorplan.blocks]
+    return digest_of([scenario, blocks, tasks, experiment.programs])
 
 
-def _simulate(experiment: Experiment, choice: SchedulerChoice, seed: int, progress: Progress) -> Result:
-    def stop_if_cancelled() -> None:
-        if progress.cancelled.is_set():
-            raise KeyboardInterrupt
-
-    chip, scenario = experiment.chip, experiment.scenario
-    with blamed_on(choice.name):
-        scheduler = choice.build(topology_of(chip, scenario), seed)
-        # The baseline's training gives the others' learning curves their zero.
-        result = experiment.measure(scheduler, seed, stop_if_cancelled, trains=choice.name == BASELINE)
-    progress.on_advance(1)
-    cores = [chip.floorplan.blocks[index] for index in chip.core_blocks]
-    return result | {
-        "floorplan": [[core.name, core.width_m, core.height_m, core.left_m, core.bottom_m] for core in cores],
-        "settings": {
-            "scenario": scenario.model_dump(),
-            "scheduler": {"name": choice.name, **choice.settings},
-        },
-        "versions": versions(),
-    }
+def _settings(job: ThermalRun) -> Result:
+    scheduler = {"name": job.choice.name, **job.choice.settings}
+    return {"scenario": job.experiment.scenario.model_dump(), "scheduler": scheduler}

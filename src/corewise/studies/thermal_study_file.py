@@ -1,15 +1,14 @@
 """A study of schedulers: a plan written in a TOML file, or shipped under a name."""
 
-import math
-from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
 from corewise.errors import InputError
 from corewise.settings import Settings, read_settings, validated
-from corewise.studies.study_file import NAMED, Seed
+from corewise.studies import grids
+from corewise.studies.study_file import NAMED, Entries, Seed
 from corewise.studies.thermal_cases import Case
 from corewise.studies.thermal_runner import ThermalPlan
 
@@ -17,7 +16,7 @@ MOST_CASES = 200
 
 
 class ThermalStudy(Settings):
-    schedulers: Annotated[list[str], Field(min_length=1)]
+    schedulers: Entries
     seeds: list[Seed] = Field(list(range(10)), min_length=1)
     scenarios: list[dict[str, Any]] = Field([{}], min_length=1, max_length=MOST_CASES)
 
@@ -31,20 +30,16 @@ def load_thermal_study(name: str) -> ThermalPlan:
     """Paths in a study are relative to its file."""
     path = NAMED.get(name, Path(name))
     study = validated(ThermalStudy, read_settings(path), name)
-    cases = [
-        case
-        for number, scenario in enumerate(study.scenarios, 1)
-        for case in _cases(scenario, f"{name}: scenario {number}")
-    ]
-    return ThermalPlan(cases, study.schedulers, study.seeds, path.parent)
+    try:
+        cases = [case for number, each in enumerate(study.scenarios, 1) for case in _cases(each, number)]
+        return ThermalPlan(cases, grids.policies(study.schedulers), study.seeds, path.parent)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
-def _cases(scenario: dict[str, Any], place: str) -> list[Case]:
-    """A list of values stands for each of them. Unless the scenario is named, each gets its own table."""
-    varied = {key: values for key, values in scenario.items() if isinstance(values, list) and key != "traces"}
-    if not 1 <= math.prod(map(len, varied.values())) <= MOST_CASES:
-        raise InputError(f"{place}: its lists must make 1 to {MOST_CASES} cases")
-    return [
-        validated(Case, scenario | dict(zip(varied, values, strict=True)), place)
-        for values in product(*varied.values())
-    ]
+def _cases(scenario: dict[str, Any], number: int) -> list[Case]:
+    """Unless the scenario is named, each of its cases gets its own table."""
+    try:
+        return [validated(Case, point, "") for point in grids.points(scenario, MOST_CASES, whole=("traces",))]
+    except InputError as error:
+        raise InputError(f"scenario {number}: {error}") from None

@@ -1,0 +1,1 @@
+"""Running jobs on threads, in child processes or on a cluster, and keeping their results."""
