@@ -1,5 +1,6 @@
 """The settings that differ between runs, as columns of a spreadsheet and as the axes of figures."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -55,13 +56,18 @@ def _labels(lines: dict[str, tuple[str, Settings]]) -> dict[str, str]:
         for line, settings in _differing(
             {line: rest for line, (each, rest) in lines.items() if each == name}
         ).items():
-            typed = as_typed({key.partition(".")[2]: value for key, value in settings.items()})
+            typed = as_typed({key.partition(".")[2]: _short(value) for key, value in settings.items()})
             labels[line] = ":".join(filter(None, [name, typed]))
     return labels
 
 
+def _short(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _family(run: Result) -> str:
-    return "+".join(each["name"] for each in run["settings"]["prefetchers"])
+    """Its prefetcher's name without the settings."""
+    return re.sub(r"[:,]\s*[\w-]+\s*=[^,@+]*", "", run["prefetcher"])
 
 
 def _prefetcher_settings(run: Result) -> Settings:

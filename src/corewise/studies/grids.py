@@ -6,8 +6,11 @@ from itertools import product
 from typing import Any
 
 from corewise.errors import InputError
+from corewise.studies.choices import NO_PREFETCHER
+from corewise.studies.scheduler_choices import BASELINE, CAPPED
 
 MOST_POINTS = 10_000
+_BASELINES = NO_PREFETCHER, BASELINE, CAPPED
 
 
 def points(
@@ -20,19 +23,33 @@ def points(
     return [table | dict(zip(varied, values, strict=True)) for values in product(*varied.values())]
 
 
-def policies(entries: list[str | dict[str, Any]]) -> list[str]:
-    """Each as typed: `{name = "sms", degree = [1, 2]}` gives `sms:degree=1` and `sms:degree=2`."""
-    return list(dict.fromkeys(typed for entry in entries for typed in _policies(entry)))
+def policies(entries: list[str | dict[str, Any]]) -> dict[str, str]:
+    """Each as it would be typed, by what results call it: that, or its `label` and what is swept."""
+    found: dict[str, str] = {}
+    for title, typed in (each for entry in entries for each in _policies(entry)):
+        if found.setdefault(title, typed) != typed:
+            raise InputError(f"{title!r} is the label of both {found[title]} and {typed}")
+    return found
 
 
-def _policies(entry: str | dict[str, Any]) -> Iterator[str]:
+def _policies(entry: str | dict[str, Any]) -> Iterator[tuple[str, str]]:
     if isinstance(entry, str):
-        yield entry
+        yield entry.strip(), entry
         return
-    for point in points(entry):
-        if not isinstance(name := point.pop("name", None), str):
-            raise InputError(f'{entry} has no name, such as name = "mine.py:Mine"')
-        yield name + ("," if "=" in name.rpartition("+")[2] else ":") * bool(point) + as_typed(point)
+    table = dict(entry)
+    name, label = table.pop("name", None), str(table.pop("label", "")).strip()
+    if not isinstance(name, str):
+        raise InputError(f'{entry} needs one name, such as name = "mine.py:Mine"')
+    if label in _BASELINES:
+        raise InputError(f"{name}: the label {label!r} is a baseline's")
+    for point in points(table):
+        typed = name + ("," if "=" in name.rpartition("+")[2] else ":") * bool(point) + as_typed(point)
+        yield labelled(label, point, table) if label else typed, typed
+
+
+def labelled(label: str, point: dict[str, Any], table: dict[str, Any]) -> str:
+    swept = {key: value for key, value in point.items() if value is not table[key]}
+    return ":".join(filter(None, [label, as_typed(swept)]))
 
 
 def as_typed(settings: dict[str, Any]) -> str:

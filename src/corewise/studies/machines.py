@@ -8,7 +8,7 @@ from corewise.errors import InputError
 from corewise.machine.config import MachineConfig
 from corewise.machine.loading import DEFAULT_PRESET, PRESETS, LoadedMachine, load_machine
 from corewise.settings import validated
-from corewise.studies.grids import as_typed, flattened, points
+from corewise.studies.grids import as_typed, flattened, labelled, points
 
 MOST_MACHINES = 1000
 
@@ -23,13 +23,14 @@ def machines_of(entries: list[str | dict[str, Any]], folder: Path) -> list[Loade
 
 
 def _swept(table: dict[str, Any], folder: Path) -> list[LoadedMachine]:
-    """A machine is called by its `name` and what is swept, or else by its base and all its changes."""
-    machines, name = [], table.pop("name", None)
-    for changes in points(table, MOST_MACHINES, whole=("paging.walk_caches",)):
-        swept = {key: value for key, value in changes.items() if value is not table[key]}
+    """A machine is called by its `label` and what is swept, or else by its base and all its changes."""
+    machines, label = [], str(table.pop("label", ""))
+    for point in points(table, MOST_MACHINES, whole=("paging.walk_caches",)):
+        changes = dict(point)
         base = str(changes.pop("base", DEFAULT_PRESET))
-        title = ":".join(filter(None, [str(name), as_typed(swept)] if name else [base, as_typed(changes)]))
-        values = load_machine(base if base in PRESETS else str(folder / base)).config.model_dump()
+        title = labelled(label, point, table) if label else ":".join(filter(None, [base, as_typed(changes)]))
+        is_name = base in PRESETS or not (Path(base).suffix or (folder / base).exists())
+        values = load_machine(base if is_name else str(folder / base)).config.model_dump()
         for key, value in changes.items():
             _set(values, key.split("."), value)
         machines.append(LoadedMachine(title, validated(MachineConfig, values, f"machine {title}"), {}))

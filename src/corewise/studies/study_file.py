@@ -30,10 +30,16 @@ def _entries(value: object) -> object:
     return entries
 
 
+def _weight(value: object) -> object:
+    if isinstance(value, dict):  # TOML reads the dots of a bare name as tables.
+        raise ValueError("put the trace's name in quotes")
+    return value
+
+
 Count = Annotated[int | None, BeforeValidator(parse_count)]
 Seed = Annotated[int, Field(ge=0, le=MOST_SEED)]
 Entries = Annotated[list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_entries)]
-Weights = Annotated[dict[str, Annotated[float, Field(gt=0)]], Field(min_length=1)]
+Weights = Annotated[dict[str, Annotated[float, Field(gt=0), BeforeValidator(_weight)]], Field(min_length=1)]
 
 
 class Study(Settings):
@@ -76,11 +82,12 @@ def _plan(study: Study, folder: Path, others: Sequence[Path], announce: Callable
     if not traces:
         raise InputError("it names no traces, and nothing of the suite")
     groups = grouped(study.groups, traces, simpoints, folder, strict=not others)
-    rest = [EVERY_TRACE] * any(groups.values())
+    rest = [EVERY_TRACE] if any(groups.values()) and not workloads else []
     plan = Plan(
         traces=traces,
         prefetchers={
-            typed: parse_choices(typed, folder=folder) for typed in grids.policies(study.prefetchers)
+            title: parse_choices(typed, folder=folder)
+            for title, typed in grids.policies(study.prefetchers).items()
         },
         machine=machines_of(study.machine, folder),
         seeds=list(dict.fromkeys(study.seeds)),

@@ -8,6 +8,7 @@ from pydantic import Field
 from corewise.errors import InputError
 from corewise.settings import Settings, read_settings, validated
 from corewise.studies import grids
+from corewise.studies.scheduler_choices import parse_scheduler
 from corewise.studies.study_file import NAMED, Entries, Seed
 from corewise.studies.thermal_cases import Case
 from corewise.studies.thermal_runner import ThermalPlan
@@ -32,7 +33,9 @@ def load_thermal_study(name: str) -> ThermalPlan:
     study = validated(ThermalStudy, read_settings(path), name)
     try:
         cases = [case for number, each in enumerate(study.scenarios, 1) for case in _cases(each, number)]
-        return ThermalPlan(cases, grids.policies(study.schedulers), study.seeds, path.parent)
+        typed = grids.policies(study.schedulers)
+        schedulers = {title: parse_scheduler(each, path.parent) for title, each in typed.items()}
+        return ThermalPlan(cases, schedulers, study.seeds, path.parent)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -1,11 +1,13 @@
 """The code behind a class: its digest for a run's key, and a copy that another process can load."""
 
+import contextlib
 import hashlib
 import importlib
 import sys
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from importlib.metadata import packages_distributions, version
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +64,10 @@ def load(code: Code) -> Any:
     is_script = code.module.startswith("corewise_user_")
     for (name, _, _), path in zip(code.user_files, paths, strict=True):
         depth = 0 if is_script and name == code.module else name.count(".") + (path.name == "__init__.py")
+        # Python would trust bytecode that it made in the second of the last edit.
+        if path.suffix == ".py":
+            with contextlib.suppress(OSError):
+                Path(cache_from_source(str(path))).unlink()
         if str(path.parents[depth]) not in sys.path:
             sys.path.append(str(path.parents[depth]))
     module = user_module(paths[0]) if is_script else importlib.import_module(code.module)

@@ -1,0 +1,143 @@
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import psutil
+import pytest
+from study_support import CHASE, eventually, plan_of, started, study, write_study
+from support import POCKETSPHINX
+
+from corewise.errors import InputError
+from corewise.machine.prefetcher import Prefetcher
+from corewise.prefetchers.ip_stride import IpStride
+from corewise.prefetchers.sms import Sms
+from corewise.report.folder import save_study
+from corewise.report.summary import Summary
+from corewise.studies.choices import parse_choices
+from corewise.studies.runner import run_plan
+from corewise.studies.running import code, store
+from corewise.studies.running.runner import FailedRunsError
+from corewise.studies.thermal_job import ThermalRun
+from corewise.studies.thermal_runner import run_thermal_plan
+from corewise.studies.thermal_study_file import load_thermal_study
+from corewise.studies.trace_jobs import Simulation
+
+
+def stored(folder):
+    return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
+
+
+def test_a_killed_study_resumes_with_nothing_lost_or_doubled(tmp_path):
+    shutil.copy(CHASE, tmp_path / "b.xz")
+    write_study(tmp_path, 'traces = ["b.xz"]\nprefetchers = ["ahead.py:Ahead:fault=wait"]\nseeds = [0, 1, 2]')
+    command = [sys.executable, "-m", "corewise", "study", "study.toml", "-o", ".", "-j", "1"]
+    with subprocess.Popen(command, cwd=tmp_path) as first:
+        try:
+            eventually(lambda: len(started(tmp_path)) == 2 and len(stored(tmp_path)) == 3)
+            child = psutil.Process(started(tmp_path)[1][2])
+        finally:
+            first.kill()
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    before = stored(tmp_path)
+    (tmp_path / "log.go").touch()
+    runs = study(tmp_path)
+    assert [seed for _, seed, *_ in started(tmp_path)] == [0, 1, 1, 2]
+    assert before.items() < stored(tmp_path).items()
+    assert not (tmp_path / "runs" / "staged").exists()
+    assert runs == study(tmp_path, store=None)
+
+
+def test_only_what_has_changed_is_run_again(tmp_path):
+    helper = write_study(tmp_path, 'traces = ["*.cwt"]\nprefetchers = ["next-line", "ahead.py:Ahead"]')
+    first, before = study(tmp_path), stored(tmp_path)
+    (tmp_path / "a.cwt").rename(tmp_path / "renamed.cwt")
+    os.utime(tmp_path / "ahead.py")
+    assert [run["cycles"] for run in study(tmp_path)] == [run["cycles"] for run in first]
+    assert stored(tmp_path) == before
+
+    helper.write_text("STEP = 2\n")
+    edited = study(tmp_path)
+    assert len(stored(tmp_path).items() - before.items()) == 1
+    assert edited[2]["prefetchers"] != first[2]["prefetchers"]
+
+    status = (tmp_path / "renamed.cwt").stat()
+    shutil.copyfile(POCKETSPHINX, tmp_path / "renamed.cwt")
+    os.utime(tmp_path / "renamed.cwt", ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert study(tmp_path)[0]["cycles"] != first[0]["cycles"]
+
+
+def test_a_shipped_policy_s_key_has_its_own_files_and_no_other_s():
+    sms, stride = (set(code.code_of(kind).own_files) for kind in (Sms, IpStride))
+    assert {"prefetchers/sms.py", "prefetchers/parts/table.py"} <= sms
+    assert "prefetchers/sms.py" not in stride
+    for job, reached in (Simulation, "machine/memory/dram.py"), (ThermalRun, "thermal/network.py"):
+        files = code.code_of(job).own_files
+        assert reached in files
+        assert not [name for name in files if name.startswith(("prefetchers", "schedulers", "report"))]
+
+
+def test_a_worker_with_another_corewise_refuses():
+    with pytest.raises(InputError, match="corewise differs"):
+        code.load(replace(code.code_of(Sms), own_digest="other"))
+
+
+def test_an_unchanged_trace_is_not_read_again(tmp_path, monkeypatch):
+    (tmp_path / "trace").write_bytes(b"content")
+    digest = store.content_digest(tmp_path / "trace")
+    store._remembered.cache_clear()
+    monkeypatch.delattr(hashlib, "file_digest")
+    assert store.content_digest(tmp_path / "trace") == digest == hashlib.sha256(b"content").hexdigest()
+
+
+def test_failures_are_reported_and_the_rest_go_on(tmp_path, monkeypatch):
+    (tmp_path / "short.xz").write_bytes(CHASE.read_bytes())
+    faults = '{ name = "ahead.py:Ahead", label = "A", fault = ["raise", "crash", "no"] }'
+    write_study(tmp_path, f'traces = ["a.cwt", "short.xz"]\nprefetchers = [{faults}]\nseeds = [0, 1]')
+    with pytest.raises(FailedRunsError) as caught:
+        run_plan(replace(plan_of(tmp_path), instructions=40_000), workers=1)
+    runs, (short, raised, crashed) = caught.value.runs, caught.value.failures
+    assert "has 32,000 instructions" in short
+    assert "A:fault=raise, champsim, seed 1" in raised
+    assert raised.endswith("ahead.py:18: KeyError: 'lost'")
+    assert "A:fault=crash, champsim, seed 1: its process ended: Killed" in crashed
+    assert [run["prefetcher"] for run in runs if run["seed"] == 1] == ["none", "A:fault=no"]
+    assert [row[1] == "incomplete" for row in Summary(runs).overall()[1:]] == [True, True, False]
+    monkeypatch.setattr("corewise.report.folder.drawings_of", lambda summary: {})
+    save_study(tmp_path, runs, caught.value.failures)
+    assert "3 failed" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "failures.txt").read_text().splitlines() == caught.value.failures
+
+
+def test_a_class_in_no_file_runs_here_and_is_not_stored(tmp_path):
+    class Cell(Prefetcher):
+        def __init__(self, degree):
+            pass
+
+        def on_access(self, access):
+            access.prefetch(access.line + 1)
+
+    write_study(tmp_path, 'traces = ["a.cwt"]\nprefetchers = ["none"]')
+    choice = replace(parse_choices("next-line")[0], kind=Cell)
+    (run,) = run_plan(replace(plan_of(tmp_path), prefetchers={"cell": [choice]}))
+    assert run["prefetchers"]["l1d"]["requested"] > 0
+    assert not stored(tmp_path)
+
+
+def test_schedulers_are_swept_and_resumed_too(tmp_path):
+    def run(store):
+        return run_thermal_plan(replace(load_thermal_study(str(tmp_path / "s.toml")), store=store), workers=1)
+
+    (tmp_path / "tasks.csv").write_text("arrival_s,work_s,watts\n0,1,20\n0,1,2\n")
+    (tmp_path / "s.toml").write_text(
+        'schedulers = [{ name = "releta", gamma = [0.1, 0.9] }]\nseeds = [0]\n[[scenarios]]\n'
+        'chip = "2x1"\ntasks = "tasks.csv"\ntraining_tasks = 4\nfrequency_control = false'
+    )
+    runs, before = run(tmp_path / "runs"), stored(tmp_path)
+    assert [run["scheduler"] for run in runs] == ["linux", "releta:gamma=0.1", "releta:gamma=0.9"]
+    assert runs == run(None) == run(tmp_path / "runs")
+    assert stored(tmp_path) == before
+    (tmp_path / "tasks.csv").write_text("arrival_s,work_s,watts\n0,1,25\n0,1,2\n")
+    assert run(tmp_path / "runs")[0]["max_peak_c"] > runs[0]["max_peak_c"]
