@@ -153,6 +153,16 @@ def _labelled(plan: Plan, job: Simulation, result: Result) -> Result:
         "machine": job.machine.name,
         "seed": job.seed,
         **result,
+        "prefetchers": {level: _named(each, job, level) for level, each in result["prefetchers"].items()},
         "settings": job.settings,
     }
     return run | {"energy": energy_of(run)}
+
+
+def _named(account: Result, job: Simulation, level: str) -> Result:
+    """A stored run has the path that its prefetcher's file had then."""
+    names = [choice.name for choice in job.policies if choice.placement.level == level]
+    members = [
+        member | {"name": name} for member, name in zip(account.get("members", ()), names, strict=False)
+    ]
+    return account | {"name": "+".join(names)} | ({"members": members} if members else {})

@@ -23,8 +23,9 @@ _LABELS = {"name", "chip", "tasks", "traces", "prefetcher"}
 
 @dataclass(frozen=True)
 class ThermalPlan:
-    """Every case with every scheduler (as typed, or by its name in results) and every seed. Files are found from `folder`.
+    """Every case with every scheduler and every seed. Files are found from `folder`.
 
+    Schedulers are as typed, or are choices by the names that results give them.
     With a `store`, runs are kept in that folder, and only those that it lacks are done.
     """
 
