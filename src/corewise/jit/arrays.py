@@ -50,7 +50,8 @@ class Array(Generic[Item]):
         return len(self._items)
 
     def __getitem__(self, index: int) -> Item:
-        item: Item = self._items[self._checked(index)]
+        # Plain Python policies read items in their hooks, so the common case makes no call.
+        item: Item = self._items[index if 0 <= index < len(self._items) else self._checked(index)]
         return item
 
     def __setitem__(self, index: int, value: Item) -> None:
@@ -130,7 +131,7 @@ class Ints(Int64s):
         return self.values.ctypes.data, len(self), wrapped(mask, 64), wrapped(bias, 64)
 
     def __setitem__(self, index: int, value: int) -> None:
-        super().__setitem__(index, wrapped(value, self.bits, self.signed))
+        self._items[self._checked(index)] = wrapped(value, self.bits, self.signed)
 
 
 class Ring(Int64s):

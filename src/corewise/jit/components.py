@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from corewise.jit import calls
+from corewise.jit import calls, interfaces
 from corewise.jit.arrays import Ring
 from corewise.jit.declarations import (
     SCALARS,
@@ -47,7 +47,7 @@ def component(cls: Class) -> Class:
         self._ints = memoryview(block).cast("B").cast("q")
         self._floats = memoryview(block).cast("B").cast("d")
         self._address, self._held = ctypes.addressof(block), {}
-        calls.COMPONENTS_BY_ADDRESS[self._address] = self
+        interfaces.COMPONENTS_BY_ADDRESS[self._address] = self
         return self
 
     @functools.wraps(initialise)
@@ -120,7 +120,7 @@ def _property(name: str, field: Field) -> property:
         if is_array(kind):
             slots = value.slots()
         elif is_interface(kind):
-            slots = (0, 0) if INTERPRETED else calls.interface_slots(value, kind)
+            slots = (0, 0) if INTERPRETED else interfaces.interface_slots(value, kind)
         else:
             slots = (value._address,)
         for offset, content in enumerate(slots):
@@ -151,4 +151,4 @@ def _restore(self: Any, state: dict[str, Any]) -> None:
         setattr(self, name, value)
 
 
-_BOOKKEEPING = {"_ints", "_floats", "_address", "_held"}
+_BOOKKEEPING = {"_ints", "_floats", "_address", "_held", "_twin"}

@@ -1,0 +1,109 @@
+"""Tables of methods, through which compiled code calls a component or a plain Python object."""
+
+import ctypes
+import inspect
+import re
+from types import SimpleNamespace
+from typing import Any
+from weakref import WeakValueDictionary
+
+from corewise.jit import cache
+from corewise.jit.calls import C_TYPES, PYTHON_RAISED, prototype, quick_caller, raised
+from corewise.jit.declarations import (
+    is_component,
+    is_interface,
+    layout_of,
+    methods_of,
+    mistake_in,
+    signature_of,
+)
+
+COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+_lent_by_address: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_tables: dict[tuple[type, type], Any] = {}
+
+
+def interface_slots(value: Any, interface: type) -> tuple[int, int]:
+    """How compiled code holds an object behind an interface. One that is no component runs in Python."""
+    table = ctypes.addressof(_table(type(value), interface))
+    return value._address if is_component(type(value)) else id(value), table
+
+
+def _table(cls: type, interface: type) -> Any:
+    key = cls, interface
+    # Two threads may both build a table, and the one whose address is used must be the one that is kept.
+    return _tables[key] if key in _tables else _tables.setdefault(key, _method_table(*key))
+
+
+def _method_table(cls: type, interface: type) -> Any:
+    declared = methods_of(interface)
+    if not is_component(cls):
+        callbacks = [_callback(method) for method in declared.values()]
+        table: Any = (ctypes.c_void_p * len(declared))(*(ctypes.cast(c, ctypes.c_void_p) for c in callbacks))
+        table.callbacks = callbacks
+        return table
+    for name, method in declared.items():
+        if signature_of(methods_of(cls)[name], bound=True) != signature_of(method, bound=True):
+            wanted = re.sub(r"\w+\.", "", str(inspect.signature(method)))
+            raise mistake_in(methods_of(cls)[name], f"{name} must be declared as {name}{wanted}")
+    return (ctypes.c_void_p * len(declared))(*cache.addresses(cls, tuple(declared)))
+
+
+def _callback(method: Any) -> Any:
+    parameters, returned = signature_of(method, bound=True)
+    name, result_type = method.__name__, C_TYPES.get(returned)
+
+    def call(result: int, _: int, owner: Any, *passed: Any) -> int:
+        try:
+            bound = getattr(owner, name)
+            value = bound(*map(_argument, passed, parameters))
+            if result_type:
+                _return(result_type.from_address(result), value, bound)
+        except BaseException as error:
+            raised.error = error
+            return PYTHON_RAISED
+        return 0
+
+    def call_with_event(result: int, _: int, owner: Any, address: int) -> int:
+        """The common case, millions of times a run."""
+        try:
+            getattr(owner, name)(_lent_by_address.get(address) or _lent(address))
+        except BaseException as error:
+            raised.error = error
+            return PYTHON_RAISED
+        return 0
+
+    takes_event = not result_type and len(parameters) == 1 and parameters[0] not in C_TYPES
+    return prototype(parameters, ctypes.py_object)(call_with_event if takes_event else call)
+
+
+def _argument(value: Any, kind: type) -> Any:
+    return value if kind in C_TYPES else _lent_by_address.get(value) or _lent(value)
+
+
+def _lent(address: int) -> Any:
+    """A twin of a component, on the same slots, whose interface fields lead back into compiled code."""
+    original = COMPONENTS_BY_ADDRESS[address]
+    fields = layout_of(type(original)).items()
+    compiled = {
+        name: _compiled_methods(original._held[name], kind)
+        for name, (_, kind) in fields
+        if is_interface(kind) and is_component(type(original._held[name]))
+    }
+    twin = object.__new__(type(original))
+    vars(twin).update(vars(original), _held=original._held | compiled if compiled else original._held)
+    original._twin = _lent_by_address[address] = twin
+    return twin
+
+
+def _compiled_methods(value: Any, interface: type) -> SimpleNamespace:
+    methods = zip(methods_of(interface).items(), _table(type(value), interface), strict=True)
+    return SimpleNamespace(**{name: quick_caller(address, value, method) for (name, method), address in methods})
+
+
+def _return(result: Any, value: Any, bound: Any) -> None:
+    try:
+        result.value = value
+    except TypeError:
+        raise mistake_in(bound, f"{bound.__name__} cannot return {value!r}") from None
