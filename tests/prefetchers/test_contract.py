@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from support import POCKETSPHINX, SQLITE, build, mixed_program, simulate
 
+from corewise.authoring.prefetcher_contract import check_prefetcher
 from corewise.jit import storage_bits
 from corewise.machine.measurement import measure
 from corewise.prefetchers import CATALOGUE
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.table import Table
-from corewise.studies.choices import parse_choices
+from corewise.studies.choices import parse_choice, parse_choices
 from corewise.traces import open_trace
 
 VARIANTS = [
@@ -21,14 +22,11 @@ VARIANTS = [
 MIXED = mixed_program(6000, lines=3000).trace("mixed")
 
 
-@pytest.mark.parametrize("addresses", ["virtual", "physical"])
-@pytest.mark.parametrize("level", ["l1d", "l2", "llc"])
 @pytest.mark.parametrize("name", VARIANTS)
-def test_it_runs_anywhere_and_repeats(name, level, addresses):
-    typed = f"{name}{',' if ':' in name else ':'}addresses={addresses}@{level}"
-    result = simulate(MIXED, typed, warmup=3000, seed=5)
-    assert sum(result["prefetchers"][level]["fates"].values()) == result["prefetchers"][level]["requested"]
-    assert result == simulate(MIXED, typed, warmup=3000, seed=5)
+def test_it_keeps_the_contract(name):
+    findings = list(check_prefetcher(parse_choice(name)))
+    assert "ok: a run repeats from its seed" in findings
+    assert not any("learned nothing" in finding for finding in findings)
 
 
 @pytest.mark.parametrize("name", CATALOGUE)

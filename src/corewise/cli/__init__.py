@@ -9,7 +9,22 @@ from typing import Annotated
 import typer
 
 from corewise import __version__
-from corewise.cli import compare, convert, demo, explain, info, listing, record, run, study, suite, thermal
+from corewise.cli import (
+    check,
+    compare,
+    convert,
+    demo,
+    explain,
+    info,
+    listing,
+    new,
+    record,
+    run,
+    study,
+    suite,
+    thermal,
+    train,
+)
 from corewise.errors import InputError, printable
 
 BAD_INPUT = 2
@@ -23,6 +38,9 @@ app.command("run")(run.run)
 app.command("compare")(compare.compare)
 app.command("explain")(explain.explain)
 app.command("study")(study.study)
+app.command("new")(new.new)
+app.command("check")(check.check)
+app.add_typer(train.app, name="train")
 app.command("info")(info.info)
 app.command("convert")(convert.convert)
 app.command("record", context_settings={"allow_interspersed_args": False})(record.record)

@@ -11,9 +11,12 @@ def listing(as_json: AsJson = False) -> None:
     from corewise import prefetchers, schedulers
     from corewise.jit import storage_bits
     from corewise.machine.loading import PRESETS
+    from corewise.machine.prefetcher import Prefetcher
     from corewise.studies.choices import parse_choices
+    from corewise.studies.policies import installed
     from corewise.studies.scheduler_choices import parse_scheduler
     from corewise.studies.study_file import NAMED
+    from corewise.thermal.scheduler import Scheduler
     from corewise.thermal.simulator.scenario import Scenario
 
     listed: dict[str, Any] = {
@@ -25,6 +28,14 @@ def listing(as_json: AsJson = False) -> None:
             for choice in parse_choices(name)
         ],
         "schedulers": [_facts(parse_scheduler(name)) for name in schedulers.CATALOGUE],
+        # Not imported, so that a broken or a heavy package costs nothing here.
+        "installed": {
+            kind: {name: point.value for name, point in installed(base).items() if name not in catalogue}
+            for kind, base, catalogue in [
+                ("prefetchers", Prefetcher, prefetchers.CATALOGUE),
+                ("schedulers", Scheduler, schedulers.CATALOGUE),
+            ]
+        },
         "scenario": Scenario.model_validate({}).model_dump(),
         "machines": list(PRESETS),
         "studies": list(NAMED),
@@ -44,6 +55,9 @@ def listing(as_json: AsJson = False) -> None:
     print("\nSCHEDULERS")
     for each in listed["schedulers"]:
         _print_entry(each["name"], each["summary"], _typed(each["settings"]))
+    for kind, offered in listed["installed"].items():
+        if offered:
+            _print_entry(f"\n{kind} from other packages", *(f"{name}: {at}" for name, at in offered.items()))
     _print_entry("\nthermal scenario", _typed(listed["scenario"]))
     print(f"\nmachines: {', '.join(PRESETS)}\nstudies: {', '.join(NAMED)}")
 

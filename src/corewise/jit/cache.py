@@ -22,7 +22,8 @@ _lock = threading.Lock()
 def addresses(cls: type, methods: tuple[str, ...]) -> list[int]:
     """Where the compiled methods of a component are, once loaded or compiled."""
     with _lock:
-        return _loaded(cls, methods)
+        # In a notebook, a constant or a function that a class uses can change while the class stays.
+        return (_loaded if cls.__module__.startswith("corewise") else _loaded.__wrapped__)(cls, methods)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Tables of methods, through which compiled code calls a component or a plain Python object."""
 
 import ctypes
+import functools
 import inspect
 import re
 from types import SimpleNamespace
@@ -21,7 +22,8 @@ from corewise.jit.declarations import (
 COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 _lent_by_address: WeakValueDictionary[int, Any] = WeakValueDictionary()
-_tables: dict[tuple[type, type], Any] = {}
+_tables: dict[tuple[int, ...], Any] = {}
+_callbacks: list[Any] = []
 
 
 def interface_slots(value: Any, interface: type) -> tuple[int, int]:
@@ -31,23 +33,29 @@ def interface_slots(value: Any, interface: type) -> tuple[int, int]:
 
 
 def _table(cls: type, interface: type) -> Any:
-    key = cls, interface
-    # Two threads may both build a table, and the one whose address is used must be the one that is kept.
-    return _tables[key] if key in _tables else _tables.setdefault(key, _method_table(*key))
+    entries = _compiled_entries(cls, interface) if is_component(cls) else _callback_entries(interface)
+    # The one whose address is used must be kept, though two threads may each have built one.
+    return _tables.setdefault(entries, (ctypes.c_void_p * len(entries))(*entries))
 
 
-def _method_table(cls: type, interface: type) -> Any:
-    declared = methods_of(interface)
-    if not is_component(cls):
-        callbacks = [_callback(method) for method in declared.values()]
-        table: Any = (ctypes.c_void_p * len(declared))(*(ctypes.cast(c, ctypes.c_void_p) for c in callbacks))
-        table.callbacks = callbacks
-        return table
-    for name, method in declared.items():
+def _compiled_entries(cls: type, interface: type) -> tuple[int, ...]:
+    _check_signatures(cls, interface)
+    return tuple(cache.addresses(cls, tuple(methods_of(interface))))
+
+
+@functools.cache
+def _check_signatures(cls: type, interface: type) -> None:
+    for name, method in methods_of(interface).items():
         if signature_of(methods_of(cls)[name], bound=True) != signature_of(method, bound=True):
             wanted = re.sub(r"\w+\.", "", str(inspect.signature(method)))
             raise mistake_in(methods_of(cls)[name], f"{name} must be declared as {name}{wanted}")
-    return (ctypes.c_void_p * len(declared))(*cache.addresses(cls, tuple(declared)))
+
+
+@functools.cache
+def _callback_entries(interface: type) -> tuple[int, ...]:
+    callbacks = [_callback(method) for method in methods_of(interface).values()]
+    _callbacks.extend(callbacks)
+    return tuple(ctypes.cast(each, ctypes.c_void_p).value or 0 for each in callbacks)
 
 
 def _callback(method: Any) -> Any:
@@ -99,7 +107,9 @@ def _lent(address: int) -> Any:
 
 def _compiled_methods(value: Any, interface: type) -> SimpleNamespace:
     methods = zip(methods_of(interface).items(), _table(type(value), interface), strict=True)
-    return SimpleNamespace(**{name: quick_caller(address, value, method) for (name, method), address in methods})
+    return SimpleNamespace(
+        **{name: quick_caller(address, value, method) for (name, method), address in methods}
+    )
 
 
 def _return(result: Any, value: Any, bound: Any) -> None:

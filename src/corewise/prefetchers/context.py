@@ -59,7 +59,9 @@ class Context(Prefetcher):
         "peled": FOR_PELED | {"entries": 6144},
         "peled-large": FOR_PELED | {"entries": 43520},
     }
+    learned = ("links", "crowding", "reducer")
 
+    frozen: bool
     degree: int
     samples: int
     confident: float
@@ -122,20 +124,23 @@ class Context(Prefetcher):
         self.history.observe(access)
         context = self._reduced_context()
         self._feed_back(access.line)
-        self._collect(context, access.line)
+        if not self.frozen:
+            self._collect(context, access.line)
         if self.links.owns(context):
             self._predict(access, self.links.first_link(context))
 
     def _reduced_context(self) -> int:
         """A context that is crowded with links and trusts none is split; one never seen is merged."""
         links, context = self.links, self.reducer.context()
-        if self.adapts and links.owns(context):
+        if self.frozen or not self.adapts:
+            return context
+        if links.owns(context):
             best = links.best(links.first_link(context))
             if self.crowding[links.entry(context)] == CROWDED and (
                 best < 0 or links.score(best) < self.confident
             ):
                 self.reducer.adjust(1)
-        elif self.adapts and self.exploration.random.uniform() < MERGE_CHANCE:
+        elif self.exploration.random.uniform() < MERGE_CHANCE:
             self.reducer.adjust(-1)
         return context
 
@@ -151,7 +156,7 @@ class Context(Prefetcher):
 
     def _reward(self, slot: int, reward: float) -> None:
         link = self.predictions.link(slot)
-        if link >= 0:
+        if link >= 0 and not self.frozen:
             self.links.set_score(link, self.links.score(link) + reward)
         self.hit_rate = moved_towards(self.hit_rate, reward > 0, 0.01)
 
@@ -183,7 +188,7 @@ class Context(Prefetcher):
                 break
             predicted |= 1 << link - first
             self._queue(access, link, links.score(link) >= self.confident and not busy)
-        if self.exploration.explores(1.05 - self.hit_rate):
+        if not self.frozen and self.exploration.explores(1.05 - self.hit_rate):
             link = first + self.exploration.random.below(links.width)
             if links.deltas[link] != NO_LINK and not predicted >> link - first & 1:
                 self._queue(access, link, False)

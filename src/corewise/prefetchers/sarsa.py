@@ -38,7 +38,9 @@ class Sarsa(Prefetcher):
     """
 
     placement = Placement(trigger="misses", stores=True)
+    learned = ("values", "reducer")
 
+    frozen: bool
     split_chance: float
     alpha: float
     threshold: float
@@ -97,7 +99,8 @@ class Sarsa(Prefetcher):
         while step >= 0:
             self.rewards[step] = self.bell.rewards[self.steps.settle(step, self.time)]
             step = self.steps.find(access.line)
-        self._learn(self.steps.oldest)
+        if not self.frozen:
+            self._learn(self.steps.oldest)
         self._act(access, self.reducer.context())
 
     def _learn(self, step: int) -> None:
@@ -112,9 +115,10 @@ class Sarsa(Prefetcher):
         values, step = self.values, self.steps.oldest
         action = best = values.best(values.first_link(state)) if values.owns(state) else -1
         self.rewards[step], self.best_values[step] = -self.penalty, self._value(best)
-        self._adapt(self._value(best))
-        if self._value(best) <= 0 or self.exploration.explores():
-            action = self._explore(state, access.line)
+        if not self.frozen:
+            self._adapt(self._value(best))
+            if self._value(best) <= 0 or self.exploration.explores():
+                action = self._explore(state, access.line)
         self.past_lines[step] = access.line
         self.steps.add(access.line, action, self.time)
         if action >= 0 and values.score(action) > self.threshold:

@@ -5,7 +5,7 @@ from annotated_types import Interval
 
 from corewise.jit import component
 from corewise.learning.action_values import Tabulated
-from corewise.schedulers.parts.agent import LEARNED, Agent
+from corewise.schedulers.parts.agent import Agent
 from corewise.schedulers.parts.limits import Among, Celsius, Count, Discount, Fraction
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import Topology, View
@@ -26,7 +26,7 @@ class Dsm(Scheduler):
     the share by which the task passed its limit, which is `slowdown` more than its time at full speed.
     """
 
-    learned = LEARNED
+    learned = ("agent",)
 
     frequencies: int
     slowdown: float

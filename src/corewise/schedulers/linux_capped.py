@@ -2,7 +2,7 @@ import math
 
 from corewise.jit import component
 from corewise.learning.hashing import Random
-from corewise.schedulers.parts.budget import LEARNED_BUDGET, Budget
+from corewise.schedulers.parts.budget import Budget
 from corewise.schedulers.parts.limits import Fraction, Kelvins
 from corewise.schedulers.parts.loads import any_candidate, balance
 from corewise.thermal.scheduler import Scheduler
@@ -17,7 +17,7 @@ class LinuxCapped(Scheduler):
     at full speed, and in proportion to the square of the frequency.
     """
 
-    learned = LEARNED_BUDGET
+    learned = ("budget",)
 
     rise_k: float
     random: Random

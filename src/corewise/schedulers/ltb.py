@@ -1,6 +1,6 @@
 from corewise.jit import component
 from corewise.learning.action_values import Approximated
-from corewise.schedulers.parts.agent import LEARNED, Agent
+from corewise.schedulers.parts.agent import Agent
 from corewise.schedulers.parts.limits import Among, Celsius, Count, Discount, Fraction, Units
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import Topology, View
@@ -17,7 +17,7 @@ class Ltb(Scheduler):
     in state and reward alone; no router temperatures; and the least-loaded cores unless `among=all`.
     """
 
-    learned = LEARNED
+    learned = ("agent",)
 
     threshold_c: float
     agent: Agent

@@ -3,7 +3,7 @@ from typing import Literal
 
 from corewise.jit import Doubles, component
 from corewise.learning.action_values import Approximated, Tabulated
-from corewise.schedulers.parts.agent import LEARNED, Agent
+from corewise.schedulers.parts.agent import Agent
 from corewise.schedulers.parts.limits import Among, Celsius, Count, Discount, Fraction, Seconds, Units
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import Topology, View
@@ -26,7 +26,7 @@ class Releta(Scheduler):
     and it chooses among the least-loaded cores unless `among=all`, as nothing in its reward minds a queue.
     """
 
-    learned = LEARNED
+    learned = ("agent",)
 
     tabulated: bool
     rewards_mean: bool

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -11,7 +12,8 @@ from corewise.machine.machine import Installed
 from corewise.machine.prefetcher import HOOKS, Placement, Prefetcher
 from corewise.prefetchers import CATALOGUE
 from corewise.settings import unknown
-from corewise.studies.policies import built, complete_settings, key_values, policy_class
+from corewise.studies.learners import Start, own_settings
+from corewise.studies.policies import built, checked_class, complete_settings, key_values, policy_class
 
 NO_PREFETCHER = "none"
 _PLACEMENT_KEYS = [field.name for field in dataclasses.fields(Placement)]
@@ -29,14 +31,22 @@ class Choice:
     name: str
     kind: type[Prefetcher]
     settings: dict[str, Any]
+    start: Start = dataclasses.field(default_factory=Start)
 
     @property
     def placement(self) -> Placement:
         return Placement(**{key: self.settings[key] for key in _PLACEMENT_KEYS})
 
     def install(self, seed: int) -> Installed:
-        arguments = {key: value for key, value in self.settings.items() if key not in _PLACEMENT_KEYS}
-        return Installed(self.name, built(self.name, self.kind, arguments, seed=seed), self.placement)
+        arguments = {
+            key: value for key, value in own_settings(self.settings).items() if key not in _PLACEMENT_KEYS
+        }
+        prefetcher = built(self.name, self.kind, arguments, seed=seed)
+        self.start.apply(self.name, prefetcher)
+        return Installed(self.name, prefetcher, self.placement)
+
+    def verify(self, prefetcher: Prefetcher) -> None:
+        self.start.verify(self.name, prefetcher)
 
 
 def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Path()) -> list[Choice]:
@@ -46,16 +56,41 @@ def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Pat
     return [_choice(part.strip(), level, folder) for part in _JOIN.split(typed)]
 
 
-def _choice(typed: str, level: LevelName | None, folder: Path) -> Choice:
+def parse_choice(
+    typed: str | type, level: LevelName | None = None, more: Mapping[str, Any] | None = None
+) -> Choice:
+    """Exactly one prefetcher, as typed or as a class. `more` has settings besides those that are typed."""
+    if not isinstance(typed, str):
+        kind = checked_class(typed, Prefetcher, HOOKS)
+        return _settled(kind.__name__, kind, dict(more or {}), [level], kind.__name__, Path())
+    if typed.strip() == NO_PREFETCHER or _JOIN.search(typed):
+        raise InputError(f"{typed}: name one prefetcher here")
+    return _choice(typed.strip(), level, Path(), more)
+
+
+def _choice(
+    typed: str, level: LevelName | None, folder: Path, more: Mapping[str, Any] | None = None
+) -> Choice:
     found = _CHOICE.fullmatch(typed)
     if not found:
         raise InputError(f"{typed!r}: expected NAME, NAME:KEY=VALUE,KEY=VALUE or FILE.py:CLASS")
     name, given = found["name"].strip(), key_values(found["settings"] or "", typed)
     name = str(folder / name) if ".py:" in name else name
     kind = policy_class(name, Prefetcher, CATALOGUE, HOOKS)
-    levels = {
-        each.strip().lower() for each in (found["level"], found["last"], given.get("level"), level) if each
-    }
+    return _settled(
+        name, kind, given | dict(more or {}), [found["level"], found["last"], level], typed, folder
+    )
+
+
+def _settled(
+    name: str,
+    kind: type[Prefetcher],
+    given: dict[str, Any],
+    places: list[str | None],
+    typed: str,
+    folder: Path,
+) -> Choice:
+    levels = {str(each).strip().lower() for each in (*places, given.get("level")) if each}
     if len(levels) > 1:
         raise InputError(f"{typed}: placed at both {' and '.join(sorted(levels))}")
     if levels:
@@ -68,6 +103,7 @@ def _choice(typed: str, level: LevelName | None, folder: Path) -> Choice:
                 f"{typed}: {unknown('preset', preset, kind.presets) if kind.presets else 'has no presets'}"
             )
         given = kind.presets[preset] | given
+    start = Start.taken_from(given, kind, typed, folder)
     types = get_type_hints(Placement)
     placement = {key: (types[key], value) for key, value in dataclasses.asdict(kind.placement).items()}
-    return Choice(name, kind, complete_settings(kind, given, typed, placement))
+    return Choice(name, kind, start.added_to(complete_settings(kind, given, typed, placement)), start)

@@ -1,13 +1,15 @@
-"""Finding and building a prefetcher or a scheduler: a shipped one by its name, or a user's in a file."""
+"""Finding and building a prefetcher or a scheduler: by its name, or a user's in a file."""
 
 import importlib.util
 import inspect
+import linecache
 import pkgutil
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -21,19 +23,20 @@ Policy = TypeVar("Policy")
 
 # Parameters of `__init__` that come from the run, and are not settings.
 _SUPPLIED = ("seed", "topology")
+_packaged_files: dict[str, Path] = {}
 
 
 def policy_class(
     name: str, base: type[Policy], catalogue: Mapping[str, str], hooks: Sequence[str]
 ) -> type[Policy]:
     what, (file, _, class_name) = base.__name__.lower(), name.rpartition(":")
+    if name in catalogue:
+        kind: type[Policy] = pkgutil.resolve_name(catalogue[name])
+        return kind
     if not file:
         if name.endswith(".py"):
             raise InputError(f"{name}: name the class too, as in {name}:My{base.__name__}")
-        if name not in catalogue:
-            raise InputError(unknown(what, name, catalogue))
-        kind: type[Policy] = pkgutil.resolve_name(catalogue[name])
-        return kind
+        return checked_class(_from_package(name, base, catalogue), base, hooks)
     if not Path(file).is_file():
         raise InputError(f"{file}: no such file")
     with blamed_on(name):
@@ -46,12 +49,42 @@ def policy_class(
         raise InputError(f"{file}: defines no subclass of {base.__name__}")
     if class_name not in found:
         raise InputError(f"{file}: {unknown(f'{what} class', class_name, found)}")
-    chosen: type = found[class_name]
+    return checked_class(found[class_name], base, hooks)
+
+
+def checked_class(kind: object, base: type[Policy], hooks: Sequence[str]) -> type[Policy]:
+    if isinstance(kind, base):
+        raise InputError(
+            f"give the class {type(kind).__name__}, not an instance, since each run builds its own; "
+            f"corewise.policy({type(kind).__name__}, KEY=VALUE) adds settings"
+        )
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"{getattr(kind, '__name__', repr(kind))}: is not a subclass of {base.__name__}")
+    chosen: type = kind
     for hook, method in methods_of(chosen).items():
         # A misspelt hook would never be called, and the run would look like a policy that does nothing.
         if hook.startswith("on_") and hook not in hooks:
             raise mistake_in(method, unknown("hook", hook, hooks))
-    return found[class_name]
+    return kind
+
+
+def installed(base: type) -> dict[str, EntryPoint]:
+    """What other packages offer, in the groups `corewise.prefetchers` and `corewise.schedulers`."""
+    return {each.name: each for each in entry_points(group=f"corewise.{base.__name__.lower()}s")}
+
+
+def _from_package(name: str, base: type, catalogue: Mapping[str, str]) -> object:
+    offered = installed(base)
+    if name not in offered:
+        raise InputError(unknown(base.__name__.lower(), name, [*catalogue, *offered]))
+    try:
+        kind = offered[name].load()
+        _packaged_files[name] = Path(inspect.getfile(kind))
+    except Exception as error:
+        raise InputError(
+            f"{name}: cannot load {offered[name].value}: {type(error).__name__}: {error}"
+        ) from error
+    return kind
 
 
 def complete_settings(
@@ -65,9 +98,9 @@ def complete_settings(
         for name, parameter in list(inspect.signature(initialise).parameters.items())[1:]
         if name not in _SUPPLIED and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
-    if clashes := defaults.keys() & {*more, "preset"}:
+    if clashes := defaults.keys() & {*more, "preset", "load", "frozen"}:
         raise InputError(
-            f"{kind.__name__}: the setting {min(clashes)!r} is the machine's; choose another name"
+            f"{kind.__name__}: the setting {min(clashes)!r} is corewise's own; choose another name"
         )
     fields: dict[str, Any] = {
         name: (types.get(name, str if default is ... else type(default)), default)
@@ -93,6 +126,7 @@ def built(name: str, kind: type[Policy], settings: dict[str, Any], **supplied: o
 def blamed_on(*names: str) -> Iterator[None]:
     """Turn an exception from a user's policy, while Python runs it, into its file and line."""
     files = {Path(name.rpartition(":")[0]).resolve() for name in names if ":" in name}
+    files |= {_packaged_files[name] for name in names if name in _packaged_files}
     try:
         yield
     except InputError:
@@ -106,7 +140,7 @@ def blamed_on(*names: str) -> Iterator[None]:
         if not frames:
             raise
         cause = f"{type(error).__name__}: {error}"
-        raise ComponentError(frames[-1].filename, frames[-1].lineno or 1, cause) from None
+        raise ComponentError(frames[-1].filename, frames[-1].lineno or 1, cause) from error
 
 
 def key_values(text: str, typed: str) -> dict[str, Any]:
@@ -122,12 +156,19 @@ def key_values(text: str, typed: str) -> dict[str, Any]:
     return given
 
 
-@cache
 def _module(path: Path) -> Any:
+    """A file that has been edited is run again, so a notebook never measures its old text."""
+    return _executed(path, path.read_bytes())
+
+
+@cache
+def _executed(path: Path, source: bytes) -> Any:
     spec = importlib.util.spec_from_file_location(f"corewise_user_{path.stem}_{len(sys.modules)}", path)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    linecache.checkcache(str(path))
     # As when the file is run as a script, it can import its neighbours.
     sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
+    # Python's own loader would trust bytecode from the same second.
+    exec(compile(source, path, "exec"), vars(module))
     return module

@@ -20,7 +20,7 @@ class Scheduler:
     """
 
     # The fields that hold what it has learned, as dotted names. A scheduler that has any is trained
-    # before it is measured, and `corewise.learning.saving` can save and restore them.
+    # before it is measured, and leaves them alone while `frozen`.
     learned: ClassVar[tuple[str, ...]] = ()
 
     def on_start(self, view: View) -> None:

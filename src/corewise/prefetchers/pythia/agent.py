@@ -45,7 +45,9 @@ class Pythia(Prefetcher):
 
     placement = Placement("l2", "physical")
     presets: ClassVar[Presets] = {"bertigo": {"duel_instructions": 10_000_000}}
+    learned = ("vaults.table.cells",)
 
+    frozen: bool
     busy_dram: float
     vaults: Vaults
     exploration: EpsilonGreedy
@@ -98,7 +100,9 @@ class Pythia(Prefetcher):
         is_busy = access.machine.dram_utilisation() >= self.busy_dram
         by_ip, ip_value = self._best(state, BY_IP, is_busy)
         by_delta, delta_value = self._best(state, BY_IP_AND_DELTA, is_busy)
-        action = self.exploration.choose(by_ip if ip_value >= delta_value else by_delta, len(OFFSETS))
+        action = by_ip if ip_value >= delta_value else by_delta
+        if not self.frozen:
+            action = self.exploration.choose(action, len(OFFSETS))
 
         line = access.line + OFFSETS[action]
         if action == NOTHING or not same_page(line, access.line):
@@ -133,7 +137,7 @@ class Pythia(Prefetcher):
 
     def _enqueue(self, line: int, state: int, action: int, is_busy: bool) -> int:
         slot = self.queue.insert(mix(1, line))
-        if self.decisions >= len(self.states):
+        if self.decisions >= len(self.states) and not self.frozen:
             reward = self.rewards[slot] if self.rewards[slot] != UNREWARDED else UNUSED[int(is_busy)]
             after = self.queue.oldest
             self.vaults.learn(

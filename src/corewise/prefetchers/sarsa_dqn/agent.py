@@ -47,7 +47,9 @@ class SarsaDqn(Prefetcher):
         "tables-only": {"fine": "tables"},
         "network-only": {"tile_rows": 0, "link_entries": 0},
     }
+    learned = ("far_links", "coarse.tiles", "fine")
 
+    frozen: bool
     ranges: int
     degree: int
     alpha: float
@@ -111,7 +113,7 @@ class SarsaDqn(Prefetcher):
     def on_access(self, access: Access) -> None:
         decisions = self.decisions
         slot = self.events % len(decisions.lines)
-        if self.events >= len(decisions.lines):
+        if self.events >= len(decisions.lines) and not self.frozen:
             self._learn(slot)
         self.events += 1
         self.history.observe(access)
@@ -120,7 +122,7 @@ class SarsaDqn(Prefetcher):
         self.recent.add(access.line, self.events)
         if self._open_ranges(slot):
             self._choose(access, slot)
-        if self.exploration.explores():
+        if not self.frozen and self.exploration.explores():
             self._explore(access, slot)
 
     def _open_ranges(self, slot: int) -> bool:

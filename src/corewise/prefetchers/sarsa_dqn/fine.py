@@ -34,6 +34,8 @@ class FineValues:
 
 @component
 class NetworkValues(FineValues):
+    learned = ("network", "first_anchor.weights", "second_anchor.weights", "updates")
+
     network: QNetwork
     values: Floats
     errors: Floats
@@ -90,6 +92,8 @@ def _one_hot(inputs: Floats, at: int, hot: int, width: int) -> int:
 @component
 class TableValues(FineValues):
     """The ablation: as many table cells as the network has weights."""
+
+    learned = ("tables",)
 
     tables: TileCoding
     values: Floats

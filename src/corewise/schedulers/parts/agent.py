@@ -13,13 +13,15 @@ from corewise.thermal.view import MOST_TASKS, NONE, View
 
 # The learning rate and epsilon fall to these shares of where they start.
 LAST_ALPHA, LAST_EPSILON = 0.02, 0.1
-LEARNED = ("agent.values", "agent.updates", "agent.exploration.decided")
 
 
 @component
 class Agent:
     """Fill `state` before `choose` and before `learn`. An action is a CPU, plus `cpus` times a variant."""
 
+    learned = ("values", "updates", "exploration.decided")
+
+    frozen: bool
     values: ActionValues
     rule: TemporalDifference
     exploration: EpsilonGreedy
@@ -56,7 +58,7 @@ class Agent:
 
     def choose(self, view: View, task: int) -> int:
         random, size = self.exploration.random, len(self.state)
-        if self.exploration.explores():
+        if not self.frozen and self.exploration.explores():
             variant = random.below(len(self.estimates) // view.cpus)
             self.action[task] = any_candidate(view, self.least_loaded, random) + view.cpus * variant
         else:
@@ -66,6 +68,8 @@ class Agent:
         return self.action[task]
 
     def learn(self, view: View, task: int, reward: float) -> None:
+        if self.frozen:
+            return
         best, size = self.estimates[self._best(view)], len(self.state)
         for index in range(size):
             self.state[index] = self.placed_in[task * size + index]

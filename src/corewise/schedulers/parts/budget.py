@@ -9,7 +9,6 @@ FIRST_K_PER_S = 2.0
 SLACK_K = 15.0
 # Moves may take this share of the budget, saved up over at most this long.
 MOVES_SHARE, MOVES_SAVED_S = 0.5, 10.0
-LEARNED_BUDGET = ("budget.level_c", "budget.busy_s", "budget.usual_tasks")
 
 
 @component
@@ -20,6 +19,9 @@ class Budget:
     so its delay is paid again. `level_c` rises while more than `slowdown` is spent, and otherwise falls.
     """
 
+    learned = ("level_c", "busy_s", "usual_tasks")
+
+    frozen: bool
     slowdown: float
     move_s: float
     settled_k_per_s: float
@@ -41,12 +43,8 @@ class Budget:
         """Charge the interval that has passed."""
         if view.tasks == 0 or view.elapsed_s == 0:
             return
-        if self.busy_s == 0:
-            self.level_c = peak_c
-        self.busy_s += view.elapsed_s
-        self.usual_tasks += (view.tasks - self.usual_tasks) * min(
-            view.elapsed_s / min(self.busy_s, 60.0), 1.0
-        )
+        if not self.frozen:
+            self._note_load(view, peak_c)
         spent_s, credit_per_s = 0.0, MOVES_SHARE * self.slowdown * view.tasks
         self.move_credit_s = min(
             self.move_credit_s + credit_per_s * view.elapsed_s, credit_per_s * MOVES_SAVED_S
@@ -64,7 +62,7 @@ class Budget:
                 self.move_credit_s -= moved * self.move_s
                 task = view.following[task]
         self._spend(spent_s - self.slowdown * (view.tasks * view.elapsed_s - spent_s))
-        if self.level_c < peak_c - SLACK_K and spent_s == 0:
+        if self.level_c < peak_c - SLACK_K and spent_s == 0 and not self.frozen:
             self.level_c = peak_c - SLACK_K
 
     def close(self, view: View, task: int) -> None:
@@ -77,6 +75,15 @@ class Budget:
             # Once for the heir, and again for each task that slows the making up of the lost work.
             self._spend(self.delay_s[task] * view.queued[view.cpu_of[task]])
 
+    def _note_load(self, view: View, peak_c: float) -> None:
+        if self.busy_s == 0:
+            self.level_c = peak_c
+        self.busy_s += view.elapsed_s
+        weight = min(view.elapsed_s / min(self.busy_s, 60.0), 1.0)
+        self.usual_tasks += (view.tasks - self.usual_tasks) * weight
+
     def _spend(self, excess_s: float) -> None:
+        if self.frozen:
+            return
         k_per_s = max(FIRST_K_PER_S / (1 + self.busy_s / 2), self.settled_k_per_s)
         self.level_c += k_per_s * excess_s / (max(self.slowdown, 0.01) * max(self.usual_tasks, 1.0))

@@ -15,9 +15,6 @@ USUAL_S = 0.4
 FIRST_RATE, LAST_RATE, LESSONS_PER_INPUT = 0.1, 0.01, 50
 QUIET_K2_PER_CPU = 10.0
 OFFSET_LESSONS = 300
-LEARNED_BACKGROUND = tuple(
-    f"background.{field}" for field in ("weights", "offset_k", "sensor_share", "lessons")
-)
 
 
 @component
@@ -28,6 +25,9 @@ class Background:
     from their recent means, in which drift and offset cancel. A Kalman filter follows the drift.
     """
 
+    learned = ("weights", "offset_k", "sensor_share", "lessons")
+
+    frozen: bool
     cpus: int
     width: int
     weights: Floats  # A row a CPU.
@@ -99,6 +99,8 @@ class Background:
         error_k = celsius - self.reading_c(cpu)
         self.errors_k += error_k
         self.error_count += 1
+        if self.frozen:
+            return
         self.lessons[cpu] += 1
         # While the drift is in doubt, it is to blame.
         trust = NOISE_K2 / (NOISE_K2 + self.drift_doubt_k2)
@@ -110,6 +112,8 @@ class Background:
         self.drift_c += share * self.errors_k
         self.drift_doubt_k2 *= 1 - share * self.error_count
         self.errors_k, self.error_count = 0.0, 0
+        if self.frozen:
+            return
         # What all the offsets have in common is drift.
         common_k = 0.0
         for cpu in range(self.cpus):

@@ -14,7 +14,6 @@ TASKS_REMEMBERED = 200
 LAST_GAIN_RATE = 0.02
 # A move says little about gains unless the task's heat is well above this.
 TELLING_RISE_K = 8.0
-LEARNED_HEATS = ("heats.gain", "heats.moves_seen", "heats.usual_k", "heats.spread_k2", "heats.tasks_seen")
 
 
 @component
@@ -24,6 +23,9 @@ class Heats:
     A Kalman filter follows each task's heat. A task that has moved shows how two CPUs' gains compare.
     """
 
+    learned = ("gain", "moves_seen", "usual_k", "spread_k2", "tasks_seen")
+
+    frozen: bool
     caution: float
     gain: Doubles
     moves_seen: int
@@ -47,7 +49,7 @@ class Heats:
         self.measured_on[task], self.measured_at_s[task] = NONE, view.now_s
 
     def close(self, task: int) -> None:
-        if self.measured_on[task] != NONE:
+        if self.measured_on[task] != NONE and not self.frozen:
             self.tasks_seen += 1
             rate, surprise_k = (
                 1 / min(self.tasks_seen + 4, TASKS_REMEMBERED),
@@ -101,6 +103,8 @@ class Heats:
         return self.gain[cpu] * view.utilisation[cpu] * view.frequency[cpu] ** 2
 
     def _compare(self, view: View, source: int, target: int, excess: float) -> None:
+        if self.frozen:
+            return
         self.moves_seen += 1
         rate = max(1 / (2 + self.moves_seen / view.cpus / 2), LAST_GAIN_RATE)
         factor = math.exp(rate * max(-0.2, min(excess, 0.2)))

@@ -4,12 +4,12 @@ from typing import Annotated
 from annotated_types import Interval
 
 from corewise.jit import Doubles, Int32s, component
-from corewise.schedulers.parts.budget import LEARNED_BUDGET, Budget
+from corewise.schedulers.parts.budget import Budget
 from corewise.schedulers.parts.limits import Fraction, Kelvins, Seconds
 from corewise.schedulers.parts.loads import overloaded
-from corewise.schedulers.predictive.background import LEARNED_BACKGROUND, Background
+from corewise.schedulers.predictive.background import Background
 from corewise.schedulers.predictive.ceiling import Ceiling
-from corewise.schedulers.predictive.heats import LEARNED_HEATS, Heats
+from corewise.schedulers.predictive.heats import Heats
 from corewise.schedulers.predictive.outlook import Outlook
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import NONE, TASK_LOAD, Topology, View
@@ -30,7 +30,7 @@ class Predictive(Scheduler):
     longer. It is told nothing of the floorplan, the power or the sensors' errors.
     """
 
-    learned = (*LEARNED_BACKGROUND, *LEARNED_HEATS, *LEARNED_BUDGET)
+    learned = ("background", "heats", "budget")
 
     moves: bool
     slows: bool

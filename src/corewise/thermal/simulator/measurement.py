@@ -46,7 +46,7 @@ class Experiment:
 
         One that learns is trained first. `trains` puts any other through the same.
         """
-        curve = self._train(scheduler, seed, checkpoint) if trains or scheduler.learned else None
+        curve = self.train(scheduler, seed, checkpoint) if trains or scheduler.learned else None
         scenario = self.scenario
         start_s, seconds = scenario.warmup_s, scenario.measured_s
         if self.listed:
@@ -66,7 +66,10 @@ class Experiment:
             episode.drain()
         return result | episode.responses(measured) | {"learning_curve": curve}
 
-    def _train(self, scheduler: Scheduler, seed: int, checkpoint: Callable[[], None]) -> Result | None:
+    def train(
+        self, scheduler: Scheduler, seed: int, checkpoint: Callable[[], None] = lambda: None
+    ) -> Result | None:
+        """Gives the learning curve."""
         tasks, cores = self.scenario.training_tasks, self.chip.cores
         longest_s = MOST_TRAINING_STEPS * self.scenario.step_s
         if not tasks:

@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from corewise.cli.new import Kind
+
+
+def check(
+    kind: Annotated[Kind, typer.Argument(metavar="prefetcher|scheduler")],
+    typed: Annotated[
+        str, typer.Argument(metavar="POLICY", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")
+    ],
+) -> None:
+    """Test a prefetcher or a scheduler against the rules that all must keep."""
+    from corewise.authoring.prefetcher_contract import check_prefetcher
+    from corewise.authoring.scheduler_contract import check_scheduler
+    from corewise.studies.choices import parse_choice
+    from corewise.studies.scheduler_choices import parse_scheduler
+
+    is_prefetcher = kind is Kind.PREFETCHER
+    for line in (
+        check_prefetcher(parse_choice(typed)) if is_prefetcher else check_scheduler(parse_scheduler(typed))
+    ):
+        print(line, flush=True)

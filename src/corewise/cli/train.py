@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corewise.cli.options import Force, Instructions, MachineName, Seed
+from corewise.cli.output import note, progress_bar
+from corewise.files import check_destination, check_replaceable
+
+app = typer.Typer(no_args_is_help=True, help="Train a learner, and save its state for load=FILE.")
+
+Learner = Annotated[str, typer.Argument(metavar="POLICY", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")]
+Output = Annotated[Path, typer.Option("-o", "--output", metavar="OUT", help="The file for its state.")]
+
+
+@app.command()
+def prefetcher(
+    typed: Learner,
+    traces: Annotated[list[Path], typer.Argument(metavar="TRACE", help="It learns from each in turn.")],
+    output: Output,
+    machine: MachineName = "champsim",
+    instructions: Instructions = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Train a prefetcher on traces."""
+    from corewise.machine.loading import load_machine
+    from corewise.studies.choices import parse_choice
+    from corewise.studies.training import trained_prefetcher
+
+    _check(output, force)
+    choice, config = parse_choice(typed), load_machine(machine).config
+    with progress_bar() as progress:
+        trained_prefetcher(choice, traces, config, instructions, seed, progress).save(output)
+    note(f"Wrote {output}")
+
+
+@app.command()
+def scheduler(
+    typed: Learner,
+    output: Output,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE,...", help="The scenario, such as chip=4x4,load=0.8."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="S", help="For the chip, its tasks and the learner.")
+    ] = 0,
+    force: Force = False,
+) -> None:
+    """Train a scheduler on a simulated chip."""
+    from corewise.settings import validated
+    from corewise.studies.policies import key_values
+    from corewise.studies.scheduler_choices import parse_scheduler
+    from corewise.studies.thermal_cases import Case
+    from corewise.studies.training import trained_scheduler
+
+    _check(output, force)
+    case = validated(Case, key_values(",".join(changes or []), "--set"), "--set")
+    with progress_bar() as progress:
+        trained_scheduler(parse_scheduler(typed), case, seed, progress).save(output)
+    note(f"Wrote {output}")
+
+
+def _check(output: Path, force: bool) -> None:
+    check_destination(output)
+    check_replaceable(output, force)
