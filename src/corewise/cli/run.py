@@ -1,9 +1,10 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from corewise.cli.options import AsJson, Instructions, MachineName, Seed, TraceFile, Warmup
-from corewise.cli.output import print_json, progress_bar
+from corewise.cli.options import AsJson, Instructions, MachineName, Seed, Warmup
+from corewise.cli.output import note, print_json, progress_bar
 
 Prefetcher = Annotated[
     str | None, typer.Option(metavar="P", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")
@@ -11,7 +12,10 @@ Prefetcher = Annotated[
 
 
 def run(
-    trace: TraceFile,
+    traces: Annotated[
+        list[Path],
+        typer.Argument(metavar="TRACE...", help="ChampSim or .cwt traces: one a core, up to eight."),
+    ],
     l1d: Prefetcher = None,
     l2: Prefetcher = None,
     llc: Prefetcher = None,
@@ -21,11 +25,13 @@ def run(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Simulate one trace, with a prefetcher at any of the data caches."""
+    """Simulate one trace or a multi-core mix, with a prefetcher at any of the data caches."""
     from corewise.machine.config import LEVELS
     from corewise.machine.loading import load_machine
     from corewise.studies.choices import NO_PREFETCHER, parse_choices
+    from corewise.studies.mix_job import MixSimulation
     from corewise.studies.runner import Plan, run_plan
+    from corewise.studies.window import Window
 
     loaded = load_machine(machine)
     typed = loaded.prefetchers | {
@@ -34,9 +40,25 @@ def run(
     choices = [choice for level in LEVELS if level in typed for choice in parse_choices(typed[level], level)]
     name = "+".join(f"{choice.name}@{choice.placement.level}" for choice in choices) or NO_PREFETCHER
     with progress_bar() as progress:
-        (result,) = run_plan(Plan([trace], {name: choices}, loaded, [seed], warmup, instructions), progress)
+        if len(traces) == 1:
+            (result,) = run_plan(
+                Plan(traces, {name: choices}, loaded, [seed], warmup, instructions), progress
+            )
+        else:
+            job = MixSimulation(
+                [Window(path, warmup, instructions) for path in traces], loaded, name, choices, seed
+            )
+            progress.begin("Simulating", None)
+            labels = {"prefetcher": name, "machine": loaded.name, "seed": seed}
+            result = labels | job.run(progress) | {"settings": job.settings}
+    if any(core["instructions"] < (instructions or 0) for core in result.get("cores", ())):
+        note("A trace ended before the slower cores had finished their windows, so those are shorter.")
     if as_json:
         print_json(result)
+    elif len(traces) > 1:
+        from corewise.report.mix import print_mix
+
+        print_mix(result)
     else:
         from corewise.report.terminal import print_run
 

@@ -3,16 +3,22 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from corewise.errors import InputError
 from corewise.machine.config import LEVELS, CacheConfig, LevelName, MachineConfig, TlbConfig
 from corewise.settings import Settings, validated
 
 
+def _one_core(count: int) -> int:
+    if count != 1:
+        raise ValueError("describe one core: a mix has one for each trace, and an LLC that grows with them")
+    return count
+
+
 def _only_item(value: Any) -> Any:
-    if isinstance(value, list) and len(value) != 1:
-        raise ValueError("corewise simulates one core")
+    if isinstance(value, list):
+        _one_core(len(value))
     return value[0] if isinstance(value, list) else value
 
 
@@ -166,7 +172,7 @@ class Configuration(Settings):
     heartbeat_frequency: int = 0
     block_size: Literal[64] = 64
     page_size: Literal[4096] = 4096
-    num_cores: Literal[1] = 1
+    num_cores: Annotated[int, AfterValidator(_one_core)] = 1
     ooo_cpu: Annotated[Core, BeforeValidator(_only_item)] = Core()
     DIB: DecodedBuffer = DecodedBuffer()
     L1I: CacheWithoutPrefetcher = CacheWithoutPrefetcher()

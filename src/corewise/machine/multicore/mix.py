@@ -15,6 +15,11 @@ from corewise.traces.trace import Trace
 WARM_UP_STRETCH = 1 << 15
 
 
+def check_cores(count: int) -> None:
+    if count > MOST_CORES:
+        raise InputError(f"a mix has at most {MOST_CORES} traces, not {count}")
+
+
 class Mix:
     """`install` makes one core's prefetchers. Traces need not be of known length."""
 
@@ -25,8 +30,7 @@ class Mix:
         install: Callable[[], Sequence[Installed]],
         seed: int = 0,
     ) -> None:
-        if len(traces) > MOST_CORES:
-            raise InputError(f"a mix has at most {MOST_CORES} traces, not {len(traces)}")
+        check_cores(len(traces))
         self.config, self.traces, self.seed = config.for_cores(len(traces)), traces, seed
         self.cores: list[Machine] = []
         for core, trace in enumerate(traces):
