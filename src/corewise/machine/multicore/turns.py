@@ -10,9 +10,9 @@ from corewise.machine.machine import Machine
 from corewise.machine.tags import TimedTags
 
 # Far less than the cycles that the shared ports and buses remember.
-ROUND_CYCLES = 128
+ROUND_CYCLES = 256
 # A turn ends only at a multiple of this, so that where a batch ends cannot change the order of events.
-STEP_INSTRUCTIONS = 16
+STEP_INSTRUCTIONS = 32
 NOBODY = -1
 
 
