@@ -51,6 +51,8 @@ def test_streams_divide_the_bandwidth():
     result = measure_mix(mix_of([laps(9000, 1)] * 4, config=config), 1000, 4000)
     for core in result["cores"]:
         assert core["cycles"] / core["dram"]["reads"] == pytest.approx(4 * 100, rel=0.1)
+    ipcs = [core["ipc"] for core in result["cores"]]
+    assert max(ipcs) < 1.03 * min(ipcs)
     assert result["weighted_speedup"] == pytest.approx(1, rel=0.1)
     assert result["harmonic_speedup"] == pytest.approx(0.25, rel=0.1)
 

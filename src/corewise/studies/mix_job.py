@@ -59,6 +59,9 @@ class MixSimulation:
             )
             warmup = min(_warmup_of(window) for window in dict.fromkeys(self.windows))
             result = measure_mix(mix, warmup, self.windows[0].instructions)
+        for core in mix.cores:
+            for choice, each in zip(self.policies, core.installed, strict=True):
+                choice.verify(each.prefetcher)
         return {"warmup": warmup, **result, "versions": versions()}
 
     @property

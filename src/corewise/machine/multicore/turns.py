@@ -18,7 +18,7 @@ NOBODY = -1
 
 @interface
 class Turns:
-    def take(self, until_tick: int) -> int:
+    def take(self, until_tick: int, from_core: int) -> int:
         """Returns the first core that cannot go on without Python. Asked again, it resumes there."""
         return NOBODY
 
@@ -46,9 +46,9 @@ class Turn(Turns):
         self.pipeline = self.runnable = machine.pipeline
         self.following = NoMoreTurns()
 
-    def take(self, until_tick: int) -> int:
+    def take(self, until_tick: int, from_core: int) -> int:
         pipeline, self.last_level.space = self.pipeline, self.space
-        while not self.is_waiting:
+        while self.core >= from_core and not self.is_waiting:
             into_step = pipeline.instructions % STEP_INSTRUCTIONS
             if into_step == 0 and pipeline.dispatch_tick >= until_tick:
                 break
@@ -56,23 +56,27 @@ class Turn(Turns):
             if left == 0 or pipeline.page_table.crowded:
                 return self.core
             self.runnable.run(pipeline.position + min(left, STEP_INSTRUCTIONS - into_step))
-        return self.following.take(until_tick)
+        return self.following.take(until_tick, from_core)
 
 
 @component
 class Rounds:
     first: Turn
+    cores: int
+    leader: int  # Whoever books first is served first, so the lead goes round.
     until_tick: int
 
     def __init__(self, turns: Sequence[Turn]) -> None:
-        self.first = turns[0]
+        self.first, self.cores = turns[0], len(turns)
         for turn, following in pairwise(turns):
             turn.following = following
 
     def run(self) -> int:
         """Until a core cannot go on, which it returns. They must not all be waiting."""
-        paused = self.first.take(self.until_tick)
-        while paused == NOBODY:
+        while True:
+            for from_core in (self.leader, 0):
+                paused = self.first.take(self.until_tick, from_core)
+                if paused != NOBODY:
+                    return paused
             self.until_tick += ROUND_CYCLES << TICK_BITS
-            paused = self.first.take(self.until_tick)
-        return paused
+            self.leader = (self.leader + 1) % self.cores
