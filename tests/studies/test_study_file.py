@@ -148,3 +148,17 @@ def test_a_mistake_is_named(tmp_path, text, cause):
     write_study(tmp_path, f'traces = ["a.cwt"]\n{text}')
     with pytest.raises(InputError, match=re.escape(cause)):
         plan_of(tmp_path)
+
+
+def test_a_mix_is_scored_by_its_harmonic_speed_up_and_averaged_apart(tmp_path):
+    write_study(tmp_path, 'traces = ["a.cwt"]\nprefetchers = ["next-line"]\nmixes = [["a.cwt", "b.cwt"]]')
+    shutil.copy(POCKETSPHINX, tmp_path / "b.cwt")
+    *_, none, ours = runs = study(tmp_path)
+    assert runs == study(tmp_path, store=None)
+    assert ours["speedup"] == ours["harmonic_speedup"] / none["harmonic_speedup"]
+    assert ours["dram"]["reads"] == sum(core["dram"]["reads"] for core in ours["cores"])
+    row, summary = results_rows(runs)[-1], Summary(runs)
+    assert row["trace"] == "a + b"
+    assert row["weighted_speedup"] == sum(row[f"core{n}_ipc"] / row[f"core{n}_alone_ipc"] for n in (0, 1))
+    assert summary.groups == {"all traces": ["a"], "mixes of 2": ["a + b"]}
+    assert f"<td>{ours['weighted_speedup']:.3f}</td>" in page.report_html(summary, svgs={})

@@ -155,8 +155,8 @@ def distances(summary: Summary) -> Figure:
 
 def curves(summary: Summary, metric: str) -> Figure:
     """`metric` is "speed-up", or a rate that each point of a run's curve has."""
-    traces = [trace for trace in summary.traces if summary.cells[trace, NO_PREFETCHER]][:MOST_CURVES]
-    columns = min(CURVES_PER_ROW, len(traces)) or 1
+    traces = summary.traces_with_curves()[:MOST_CURVES]
+    columns = min(CURVES_PER_ROW, len(traces))
     rows = -(-len(traces) // columns)
     figure = new_figure(0.6 + 1.9 * rows)
     drawn: list[Any] = []
@@ -182,7 +182,7 @@ def curves(summary: Summary, metric: str) -> Figure:
             axes.set_ylim(0, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.supxlabel("million instructions (warm-up shaded)", fontsize=9)
-    add_legend(figure, drawn, summary.prefetchers[: len(drawn)])
+    add_legend(figure, drawn, summary.prefetchers)
     return figure
 
 

@@ -36,9 +36,11 @@ def drawings_of(summary: Summary) -> dict[str, Drawing]:
     for setting, lines in list(lines_of(summary.results).items())[:MOST_SWEEPS]:
         drawings[f"sweep_{setting.replace('.', '_')}"] = partial(mean_figures.sweep, summary, setting, lines)
     drawings["distances"] = partial(figures.distances, shown)
-    return drawings | {
-        f"{each}_curves": partial(figures.curves, shown, each) for each in ("speed-up", "coverage")
-    }
+    if shown.traces_with_curves():
+        drawings |= {
+            f"{each}_curves": partial(figures.curves, shown, each) for each in ("speed-up", "coverage")
+        }
+    return drawings
 
 
 def report_html(summary: Summary, svgs: Mapping[str, str] | None = None, failures: Sequence[str] = ()) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from corewise.machine.measurement import Result
 from corewise.report.summary import (
+    MIX_SCORES,
     RATES,
     SPEEDUP,
     Cell,
@@ -17,6 +18,7 @@ from corewise.report.sweeps import setup_of, swept_settings
 from corewise.report.thermal_summary import ThermalSummary
 
 Row = dict[str, Any]
+_MIX_SCORES = "weighted_speedup", "harmonic_speedup"
 
 
 def results_rows(runs: list[Result]) -> list[Row]:
@@ -39,6 +41,11 @@ def summary_rows(summary: Summary) -> list[Row]:
             },
             **{"runs": len(cell), "speedup": SPEEDUP.value(cell), "speedup_margin": SPEEDUP.margin(cell)},
             "relative_traffic": summary.relative_traffic(cell),
+            **{
+                key: mean
+                for key, column in zip(_MIX_SCORES, MIX_SCORES, strict=True)
+                if (mean := column.value(cell))
+            },
             **swept[setup_of(cell[0])],
         }
 
@@ -55,9 +62,7 @@ def summary_rows(summary: Summary) -> list[Row]:
         for name in summary.prefetchers
         if (cell := summary.whole([trace], name))
     ]
-    return means + [
-        row("program" if "simpoints" in cell[0] else "trace", cell[0]["trace"], cell) for cell in cells
-    ]
+    return means + [row(_kind(cell[0]), cell[0]["trace"], cell) for cell in cells]
 
 
 def thermal_rows(runs: list[Result]) -> list[Row]:
@@ -99,6 +104,12 @@ def _row(run: Result) -> Row:
         "groups": "; ".join(run["groups"]),
         **{key: run[key] for key in ("seed", "warmup", "instructions", "cycles", "ipc")},
         **{key: run.get(key) for key in ("speedup", "relative_traffic")},
+        **{key: run[key] for key in _MIX_SCORES if key in run},
+        **{
+            f"core{number}_{key}": core[key]
+            for number, core in enumerate(run.get("cores", ()))
+            for key in ("ipc", "alone_ipc", "instructions")
+        },
         **{f"{level}_mpki": cache["mpki"] for level, cache in run["caches"].items()},
         **{f"dram_{key}": run["dram"][key] for key in ("reads", "writes")},
         "first_touches": run.get("first_touches"),
@@ -108,6 +119,10 @@ def _row(run: Result) -> Row:
         **run["outcomes"],
         **fates_of([run]),
     }
+
+
+def _kind(run: Result) -> str:
+    return "program" if "simpoints" in run else "mix" if "cores" in run else "trace"
 
 
 def _scalars(values: dict[str, Any]) -> Row:

@@ -66,6 +66,10 @@ def mpki(level: str) -> Column:
 
 IPC = Column("IPC", lambda run: run["ipc"], ".3f")
 SPEEDUP = Column("speed-up", lambda run: run.get("speedup"), ".3f", geometric_mean)
+MIX_SCORES = [
+    Column("weighted speed-up", lambda run: run.get("weighted_speedup"), ".3f"),
+    Column("harmonic speed-up", lambda run: run.get("harmonic_speedup"), ".3f"),
+]
 RATES = [
     Column(metric, _of_first_prefetcher(metric), ".0%") for metric in ("coverage", "accuracy", "timeliness")
 ]
@@ -85,7 +89,7 @@ class Summary:
         self._baselines = {pairing_of(run): run for run in self.results if run["prefetcher"] == NO_PREFETCHER}
         self.seeds = sorted({run["seed"] for run in runs})
         self.machines = list(dict.fromkeys(run["machine"] for run in runs))
-        labels = _labels({_subject(run): "program" in run for run in runs})
+        labels = _labels({_subject(run): "program" in run or "cores" in run for run in runs})
         self.cells: dict[tuple[str, str], Cell] = defaultdict(list)
         for run in self.results:
             self.cells[self._on(labels[run["trace"]], run["machine"]), printable(run["prefetcher"])].append(
@@ -103,10 +107,25 @@ class Summary:
         self.everyone = list(dict.fromkeys(prefetcher for _, prefetcher in self.cells))
         self.prefetchers = [name for name in self.everyone if name != NO_PREFETCHER]
         self.levels = [level for level in LEVELS if any(level in run["caches"] for run in runs)]
-        self.columns = [IPC, SPEEDUP, *map(mpki, self.levels), *RATES, TRAFFIC, ENERGY]
+        self.has_mixes = any("cores" in run for run in runs)
+        self.columns = [
+            IPC,
+            SPEEDUP,
+            *MIX_SCORES * self.has_mixes,
+            *map(mpki, self.levels),
+            *RATES,
+            TRAFFIC,
+            ENERGY,
+        ]
 
     def across_traces(self, prefetcher: str) -> Cell:
         return [run for trace in self.traces for run in self.cells[trace, prefetcher]]
+
+    def traces_with_curves(self) -> list[str]:
+        """A mix has none."""
+        return [
+            trace for trace in self.traces if any("curve" in run for run in self.cells[trace, NO_PREFETCHER])
+        ]
 
     def any_run(self, trace: str) -> Result:
         return next(run for name in self.everyone for run in self.cells[trace, name])
@@ -198,7 +217,7 @@ def _subject(run: Result) -> str:
     return str(run.get("program", run["trace"]))
 
 
-def _labels(is_program: dict[str, bool]) -> dict[str, str]:
+def _labels(is_name: dict[str, bool]) -> dict[str, str]:
     """File names without their endings, unless that would make two alike."""
-    short = {name: name if program else short_name(Path(name)) for name, program in is_program.items()}
+    short = {name: name if named else short_name(Path(name)) for name, named in is_name.items()}
     return short if len(set(short.values())) == len(short) else {name: name for name in short}

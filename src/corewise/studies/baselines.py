@@ -9,7 +9,8 @@ def compare_with_baselines(runs: list[Result]) -> None:
     baselines = {pairing_of(run): run for run in runs if run["prefetcher"] == NO_PREFETCHER}
     for run in runs:
         if baseline := baselines.get(pairing_of(run)):
-            run["speedup"] = run["ipc"] / baseline["ipc"]
+            score = "harmonic_speedup" if "cores" in run else "ipc"
+            run["speedup"] = run[score] / baseline[score]
             run["relative_traffic"] = relative_traffic([run], [baseline])
 
 

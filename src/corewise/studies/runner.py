@@ -2,11 +2,11 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -17,7 +17,8 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.measurement import Result
 from corewise.studies.baselines import compare_with_baselines
 from corewise.studies.choices import NO_PREFETCHER, Choice
-from corewise.studies.energy import energy_of
+from corewise.studies.labelling import labelled
+from corewise.studies.mix_job import MixSimulation
 from corewise.studies.progress import Progress
 from corewise.studies.running.runner import FailedRunsError, Runner, runner_for
 from corewise.studies.running.store import content_digest
@@ -39,6 +40,7 @@ class Plan:
 
     `warmup` overrides `warmup_share`. `groups` names the sets of traces that a report averages apart.
     With a `store`, runs are kept in that folder, and only those that it lacks are done.
+    Each of `mixes` has a trace for each core, and takes the place of a trace under its name.
     """
 
     traces: Sequence[Path]
@@ -48,13 +50,17 @@ class Plan:
     warmup: int | None = None
     instructions: int | None = None
     warmup_share: Fraction = WARM_UP_SHARE
-    groups: Mapping[Path, Sequence[str]] = field(default_factory=dict)
+    groups: Mapping[Path | str, Sequence[str]] = field(default_factory=dict)
     simpoints: Mapping[Path, SimPoint] = field(default_factory=dict)
     store: Path | None = None
+    mixes: Mapping[str, Sequence[Path]] = field(default_factory=dict)
 
     @property
     def machines(self) -> list[LoadedMachine]:
         return self.machine if isinstance(self.machine, list) else [self.machine]
+
+    def window(self, path: Path) -> Window:
+        return Window(path, self.warmup, self.instructions, self.warmup_share)
 
     def with_baseline(self) -> "Plan":
         others = {name: choices for name, choices in self.prefetchers.items() if choices}
@@ -65,46 +71,53 @@ def run_plan(
     plan: Plan, progress: Progress | None = None, workers: int | None = None, cluster: str | None = None
 ) -> list[Result]:
     """With a store, runs that fail stop no others, and `FailedRunsError` is raised at the end."""
-    if len(plan.traces) * len(plan.prefetchers) * len(plan.machines) * len(plan.seeds) > MOST_RUNS:
+    subjects = len(plan.traces) + len(plan.mixes)
+    if subjects * len(plan.prefetchers) * len(plan.machines) * len(plan.seeds) > MOST_RUNS:
         raise InputError(f"traces x prefetchers x machines x seeds is past the limit of {MOST_RUNS:,} runs")
     progress = progress or Progress()
-    windows = [Window(path, plan.warmup, plan.instructions, plan.warmup_share) for path in plan.traces]
-    traces = {window.path: window.open() for window in windows}
+    paths = dict.fromkeys(chain(plan.traces, *plan.mixes.values()))
+    traces = {path: plan.window(path).open() for path in paths}
     with (
         _staging_folder(plan.store) as folder,
         runner_for(plan.store, progress, workers, cluster) as runner,
     ):
         windows = [
-            _with_copy(window, traces[window.path], folder, number, by_content=bool(plan.store))
-            for number, window in enumerate(dict.fromkeys(windows))
+            _with_copy(plan.window(path), traces[path], folder, number, by_content=bool(plan.store))
+            for number, path in enumerate(dict.fromkeys(plan.traces))
         ]
-        jobs = [
-            Simulation(window, machine, name, plan.prefetchers[name], seed)
-            for machine, seed, window, name in product(plan.machines, plan.seeds, windows, plan.prefetchers)
-        ]
+        jobs = list(_jobs(plan, windows))
         counts = [FirstTouches(window) for window in windows if len(plan.prefetchers) > 1]
-        lacking = [job for job in jobs if not runner.is_done(job)]
+        lacking = [job for job, _ in jobs if not runner.is_done(job)]
         progress.resuming(len(jobs), len(lacking))
-        for job in {(job.prefetcher, job.machine.name): job for job in lacking}.values():
+        for job in {(job.prefetcher, job.machine.name, len(job.files)): job for job in lacking}.values():
             job.check(list(traces.values()))
-        needed = [job.window for job in lacking] + [job.window for job in counts if not runner.is_done(job)]
-        unreadable = _stage(runner, needed)
-        jobs = [job for job in jobs if job.window.staged not in unreadable]
-        counts = [job for job in counts if job.window.staged not in unreadable]
-        results = runner.run("Simulating", jobs, lambda: _instructions(job.window for job in jobs))
-        counted = runner.run(
-            "Counting first touches", counts, lambda: _instructions(job.window for job in counts)
-        )
-        touches = {job.window: count for job, count in zip(counts, counted, strict=True) if count}
+        needed = [job.window for job in lacking if isinstance(job, Simulation)]
+        unreadable = _stage(runner, needed + [job.window for job in counts if not runner.is_done(job)])
+        lost = {window.path for window in windows if window.staged in unreadable}
+        jobs = [(job, subject) for job, subject in jobs if lost.isdisjoint(job.files)]
+        counts = [job for job in counts if lost.isdisjoint(job.files)]
+        results = runner.run("Simulating", [job for job, _ in jobs], lambda: _size([job for job, _ in jobs]))
+        counted = runner.run("Counting first touches", counts, lambda: _size(counts))
+        touches = {tuple(job.files): count for job, count in zip(counts, counted, strict=True) if count}
         runs = [
-            _labelled(plan, job, result) | touches.get(job.window, {})
-            for job, result in zip(jobs, results, strict=True)
+            subject | labelled(job, result) | touches.get(tuple(job.files), {})
+            for (job, subject), result in zip(jobs, results, strict=True)
             if result
         ]
         compare_with_baselines(runs)
         if runner.failures:
             raise FailedRunsError(runs, runner.failures)
     return runs
+
+
+def _jobs(plan: Plan, windows: list[Window]) -> Iterator[tuple[Simulation | MixSimulation, Result]]:
+    """Each with the keys of its result that say what was simulated."""
+    for machine, seed in product(plan.machines, plan.seeds):
+        for window, (name, choices) in product(windows, plan.prefetchers.items()):
+            yield Simulation(window, machine, name, choices, seed), _subject(plan, window.path)
+        for (mix, paths), (name, choices) in product(plan.mixes.items(), plan.prefetchers.items()):
+            subject = {"trace": mix, "groups": [*plan.groups.get(mix, ()), f"mixes of {len(paths)}"]}
+            yield MixSimulation(list(map(plan.window, paths)), machine, name, choices, seed), subject
 
 
 @contextmanager
@@ -136,33 +149,14 @@ def _stage(runner: Runner, windows: list[Window]) -> set[Path]:
     return {path for path, result in zip(copies, done, strict=True) if result is None}
 
 
-def _instructions(windows: Iterable[Window]) -> int:
-    return sum(
-        (window.length or window.open().instructions or 0) * times
-        for window, times in Counter(windows).items()
-    )
+def _size(jobs: Sequence[Simulation | MixSimulation | FirstTouches]) -> int | None:
+    """In instructions. How many a mix takes is not known beforehand."""
+    windows = Counter(job.window for job in jobs if not isinstance(job, MixSimulation))
+    if windows.total() < len(jobs):
+        return None
+    return sum((each.length or each.open().instructions or 0) * times for each, times in windows.items())
 
 
-def _labelled(plan: Plan, job: Simulation, result: Result) -> Result:
-    path = job.window.path
-    run = {
-        "trace": str(path),
-        **(plan.simpoints[path]._asdict() if path in plan.simpoints else {}),
-        "groups": list(plan.groups.get(path, ())),
-        "prefetcher": job.prefetcher,
-        "machine": job.machine.name,
-        "seed": job.seed,
-        **result,
-        "prefetchers": {level: _named(each, job, level) for level, each in result["prefetchers"].items()},
-        "settings": job.settings,
-    }
-    return run | {"energy": energy_of(run)}
-
-
-def _named(account: Result, job: Simulation, level: str) -> Result:
-    """A stored run has the path that its prefetcher's file had then."""
-    names = [choice.name for choice in job.policies if choice.placement.level == level]
-    members = [
-        member | {"name": name} for member, name in zip(account.get("members", ()), names, strict=False)
-    ]
-    return account | {"name": "+".join(names)} | ({"members": members} if members else {})
+def _subject(plan: Plan, path: Path) -> Result:
+    simpoint = plan.simpoints[path]._asdict() if path in plan.simpoints else {}
+    return {"trace": str(path), **simpoint, "groups": list(plan.groups.get(path, ()))}

@@ -1,7 +1,9 @@
 """A study: a plan written in a TOML file, or shipped under a name."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +16,10 @@ from corewise.studies import grids
 from corewise.studies.choices import parse_choices
 from corewise.studies.machines import machines_of
 from corewise.studies.runner import Plan
-from corewise.studies.trace_sets import EVERY_TRACE, found, grouped, simpoints_of
+from corewise.studies.trace_sets import EVERY_TRACE, found, grouped, mixes_of, simpoints_of
 from corewise.studies.window import WARM_UP_SHARE
 from corewise.workloads.store import chosen, path_of, record_missing
-from corewise.workloads.suite import groups_of
+from corewise.workloads.suite import WORKLOADS, groups_of
 
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 
@@ -36,6 +38,13 @@ def _weight(value: object) -> object:
     return value
 
 
+def _mixes(value: object) -> object:
+    mixes = list(value.values()) if isinstance(value, dict) else value
+    if not (isinstance(mixes, list) and all(isinstance(each, list) for each in mixes)):
+        raise ValueError('expected a list of traces for each mix, such as [["a.cwt", "b.cwt"]]')
+    return value
+
+
 Count = Annotated[int | None, BeforeValidator(parse_count)]
 Seed = Annotated[int, Field(ge=0, le=MOST_SEED)]
 Entries = Annotated[list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_entries)]
@@ -46,6 +55,7 @@ class Study(Settings):
     traces: list[str] = Field([])
     suite: list[str] = Field([])
     simpoints: dict[str, Weights] = Field({})
+    mixes: Annotated[dict[str, list[str]] | list[list[str]], BeforeValidator(_mixes)] = Field([])
     groups: dict[Annotated[str, Field(min_length=1)], Annotated[list[str], Field(min_length=1)]] = Field({})
     prefetchers: Entries
     machine: Entries = Field([DEFAULT_PRESET])
@@ -75,29 +85,28 @@ def load_study(name: str, traces: Sequence[Path] = (), announce: Callable[[str],
 def _plan(study: Study, folder: Path, others: Sequence[Path], announce: Callable[[str], None]) -> Plan:
     workloads = [] if others else chosen(study.suite)
     simpoints = {} if others else simpoints_of(study.simpoints, folder)
-    suite_groups = {path_of(workload): groups_of(workload) for workload in workloads}
+    suite_groups: dict[Path, list[str]] = {path_of(each): groups_of(each) for each in workloads}
     listed = others or [each for pattern in study.traces for each in found(pattern, folder, "traces")]
-    # A file that is named in two ways counts once, and keeps its weight.
-    traces = list({each.resolve(): each for each in [*listed, *suite_groups, *simpoints]}.values())
-    if not traces:
-        raise InputError("it names no traces, and nothing of the suite")
-    groups = grouped(study.groups, traces, simpoints, folder, strict=not others)
-    rest = [EVERY_TRACE] if any(groups.values()) and not workloads else []
+    typed = grids.policies(study.prefetchers)
     plan = Plan(
-        traces=traces,
-        prefetchers={
-            title: parse_choices(typed, folder=folder)
-            for title, typed in grids.policies(study.prefetchers).items()
-        },
+        # A file that is named in two ways counts once, and keeps its weight.
+        traces=list({each.resolve(): each for each in [*listed, *suite_groups, *simpoints]}.values()),
+        prefetchers={title: parse_choices(each, folder=folder) for title, each in typed.items()},
         machine=machines_of(study.machine, folder),
         seeds=list(dict.fromkeys(study.seeds)),
         warmup=study.warmup,
         instructions=study.instructions,
         warmup_share=Fraction(str(study.warmup_share)),
-        groups={
-            trace: list(dict.fromkeys(groups[trace] + suite_groups.get(trace, rest))) for trace in traces
-        },
         simpoints=simpoints,
+        mixes={} if others else mixes_of(study.mixes, folder),
     )
-    record_missing(workloads, announce)
-    return plan
+    if not (plan.traces or plan.mixes):
+        raise InputError("it names no traces, and nothing of the suite")
+    groups = grouped(study.groups, plan, folder, strict=not others)
+    rest = [EVERY_TRACE] if (plan.mixes or any(groups.values())) and not workloads else []
+    for trace in plan.traces:
+        groups[trace] = list(dict.fromkeys(groups[trace] + suite_groups.get(trace, rest)))
+    used = {*plan.traces, *chain(*plan.mixes.values())} - set(listed)
+    in_mixes = [each for each in WORKLOADS.values() if path_of(each) in used and each not in workloads]
+    record_missing(workloads + in_mixes, announce)
+    return replace(plan, groups=groups)

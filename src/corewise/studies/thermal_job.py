@@ -42,6 +42,7 @@ class ThermalRun:
             result = experiment.measure(
                 scheduler, self.seed, stop_if_cancelled, trains=choice.name == BASELINE
             )
+        choice.verify(scheduler)
         progress.on_advance(1)
         cores = [chip.floorplan.blocks[index] for index in chip.core_blocks]
         floorplan = [[core.name, core.width_m, core.height_m, core.left_m, core.bottom_m] for core in cores]

@@ -58,6 +58,8 @@ class Simulation:
             installed = [choice.install(self.seed) for choice in self.policies]
             machine = Machine(self.machine.config, trace, installed, self.seed)
             result = measure(machine, progress.watched(trace), warmup)
+        for choice, each in zip(self.policies, installed, strict=True):
+            choice.verify(each.prefetcher)
         return {"warmup": warmup, **result, "versions": versions()}
 
 

@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from corewise.errors import InputError
+from corewise.machine.config import MOST_CORES
 from corewise.settings import unknown
-from corewise.studies.runner import SimPoint
+from corewise.studies.runner import Plan, SimPoint
 from corewise.studies.window import short_name
 from corewise.workloads.store import chosen, path_of
-from corewise.workloads.suite import GROUPS
+from corewise.workloads.suite import GROUPS, WORKLOADS
 
 EVERY_TRACE = "all traces"
 
@@ -44,7 +45,26 @@ def simpoints_of(programs: Mapping[str, Mapping[str, float]], folder: Path) -> d
     return simpoints
 
 
-def members(
+def mixes_of(
+    mixes: Mapping[str, Sequence[str]] | Sequence[Sequence[str]], folder: Path
+) -> dict[str, list[Path]]:
+    """A core is a workload of the suite or a path, and a pattern gives a core to each match."""
+    result: dict[str, list[Path]] = {}
+    for name, entries in mixes.items() if isinstance(mixes, Mapping) else (("", each) for each in mixes):
+        paths = [
+            path
+            for entry in entries
+            for path in ([path_of(WORKLOADS[entry])] if entry in WORKLOADS else found(entry, folder, "mixes"))
+        ]
+        name = name or " + ".join(map(short_name, paths))
+        if not 2 <= len(paths) <= MOST_CORES:
+            raise InputError(f"mixes: {name}: a mix has 2 to {MOST_CORES} traces, not {len(paths)}")
+        if result.setdefault(name, paths) != paths:
+            raise InputError(f"mixes: two would be called {name!r}; give them names, under [mixes]")
+    return result
+
+
+def _members(
     entry: str, traces: Sequence[Path], simpoints: Mapping[Path, SimPoint], folder: Path
 ) -> set[Path]:
     """`entry` is a group of the suite, or a pattern for a path, a trace's name or a program's."""
@@ -53,7 +73,7 @@ def members(
 
     def is_named(trace: Path) -> bool:
         names = [trace.name, short_name(trace), *simpoints.get(trace, ())[:1]]
-        return any(name == entry or fnmatchcase(name, entry) for name in names)
+        return any(_is_called(name, entry) for name in names)
 
     named = {trace for trace in traces if is_named(trace) or trace.resolve() in resolved}
     programs = {simpoints[trace].program for trace in named & simpoints.keys()}
@@ -61,19 +81,22 @@ def members(
 
 
 def grouped(
-    groups: Mapping[str, Sequence[str]],
-    traces: Sequence[Path],
-    simpoints: Mapping[Path, SimPoint],
-    folder: Path,
-    strict: bool,
-) -> dict[Path, list[str]]:
-    """Each trace's groups. If `strict`, an entry that names none of `traces` is a mistake."""
-    result: dict[Path, list[str]] = {trace: [] for trace in traces}
+    groups: Mapping[str, Sequence[str]], plan: Plan, folder: Path, strict: bool
+) -> dict[Path | str, list[str]]:
+    """The groups of each trace and mix. If `strict`, an entry that names none of them is a mistake."""
+    subjects: list[Path | str] = [*plan.traces, *plan.mixes]
+    result: dict[Path | str, list[str]] = {each: [] for each in subjects}
     for group, entries in groups.items():
-        sets = {entry: members(entry, traces, simpoints, folder) for entry in entries}
-        for entry, named in sets.items():
+        for entry in entries:
+            mixes = [mix for mix in plan.mixes if _is_called(mix, entry)]
+            named: list[Path | str] = [*_members(entry, plan.traces, plan.simpoints, folder), *mixes]
             if strict and not named:
-                raise InputError(f"groups: {group}: {unknown('trace', entry, map(short_name, traces))}")
-        for trace in set().union(*sets.values()):
-            result[trace].append(group)
+                known = [*map(short_name, plan.traces), *plan.mixes]
+                raise InputError(f"groups: {group}: {unknown('trace', entry, known)}")
+            for each in named:
+                result[each] += [group] * (group not in result[each])
     return result
+
+
+def _is_called(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)

@@ -1,0 +1,33 @@
+"""A job's result, with all that says what it was of. A stored result has only the names that it had then."""
+
+from corewise.machine.measurement import Result
+from corewise.studies.energy import energy_of
+from corewise.studies.mix_job import MixSimulation
+from corewise.studies.totals import totals_of
+from corewise.studies.trace_jobs import Simulation
+
+
+def labelled(job: Simulation | MixSimulation, result: Result) -> Result:
+    if isinstance(job, MixSimulation):
+        cores = [
+            core | {"trace": str(path), "prefetchers": _prefetchers(job, core)}
+            for core, path in zip(result["cores"], job.files, strict=True)
+        ]
+        ipc = sum(core["ipc"] for core in cores)
+        result = totals_of(cores, [1] * len(cores)) | {"ipc": ipc} | result | {"cores": cores}
+    else:
+        result = result | {"prefetchers": _prefetchers(job, result)}
+    labels = {"prefetcher": job.prefetcher, "machine": job.machine.name, "seed": job.seed}
+    run = labels | result | {"settings": job.settings}
+    return run | {"energy": energy_of(run)}
+
+
+def _prefetchers(job: Simulation | MixSimulation, result: Result) -> Result:
+    accounts = {}
+    for level, account in result["prefetchers"].items():
+        names = [choice.name for choice in job.policies if choice.placement.level == level]
+        accounts[level] = account | {"name": "+".join(names)}
+        if "members" in account:
+            members = zip(account["members"], names, strict=True)
+            accounts[level]["members"] = [member | {"name": name} for member, name in members]
+    return accounts
