@@ -62,14 +62,15 @@ def load(code: Code) -> Any:
         raise InputError("this worker's corewise differs from the one that started the study")
     paths = _unpacked(code)
     is_script = code.module.startswith("corewise_user_")
-    for (name, _, _), path in zip(code.user_files, paths, strict=True):
+    for (name, original, _), path in zip(code.user_files, paths, strict=True):
         depth = 0 if is_script and name == code.module else name.count(".") + (path.name == "__init__.py")
         # Python would trust bytecode that it made in the second of the last edit.
         if path.suffix == ".py":
             with contextlib.suppress(OSError):
                 Path(cache_from_source(str(path))).unlink()
         if str(path.parents[depth]) not in sys.path:
-            sys.path.append(str(path.parents[depth]))
+            # A copy must be found before the edited file that it stands for.
+            sys.path.insert(len(sys.path) if path == original else 0, str(path.parents[depth]))
     module = user_module(paths[0]) if is_script else importlib.import_module(code.module)
     return reduce(getattr, code.name.split("."), module)
 
