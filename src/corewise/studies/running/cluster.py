@@ -5,10 +5,11 @@ not take the worker with it, and no module stays loaded from an earlier study.
 """
 
 import contextlib
+import logging
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from corewise.errors import InputError
@@ -34,15 +35,21 @@ def connected(address: str, note: Callable[[str], None]) -> Iterator[Callable[[b
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"--cluster {address}: no Dask scheduler answers: {error}") from None
     study = secrets.token_hex(8)
-    with client:
-        if not client.nthreads():
-            note(f"Waiting for workers to join {address}")
-        executor = client.get_executor(pure=False)
+    # Dask would log a lost connection as pages of tracebacks.
+    with dask.utils.silence_logging_cmgr(logging.CRITICAL), client:
         try:
+            if not client.nthreads():
+                note(f"Waiting for workers to join {address}")
+            executor = client.get_executor(pure=False)
             yield lambda parcel: executor.submit(_run, study, parcel)
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise InputError(f"--cluster {address}: lost the scheduler; finished runs are kept") from None
         finally:
             if client.status == "running":
-                client.run(_close, study, on_error="ignore")
+                with contextlib.suppress(OSError):
+                    client.run(_close, study, on_error="ignore")
 
 
 def _run(study: str, parcel: bytes) -> Outcome:

@@ -9,7 +9,6 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from corewise.errors import InputError
 from corewise.studies.progress import Progress
 from corewise.studies.running.cluster import connected
 from corewise.studies.running.code import Code, code_of
@@ -105,10 +104,8 @@ class StudyRunner(ExitStack):
     def _result(self, job: Job, future: Future[Outcome]) -> Result | None:
         try:
             outcome = future.result()
-        except CancelledError:
-            raise InputError(
-                f"--cluster {self._cluster}: lost the scheduler; finished runs are kept"
-            ) from None
+        except CancelledError:  # The cluster has gone, which is no failure of this run.
+            raise
         except Exception as error:
             outcome = cause_of(error)
         if not isinstance(outcome, str):
