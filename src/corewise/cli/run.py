@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from corewise.cli.options import AsJson, Instructions, MachineName, Seed, Warmup
-from corewise.cli.output import note, print_json, progress_bar
+from corewise.cli.output import print_json, progress_bar
 
 Prefetcher = Annotated[
     str | None, typer.Option(metavar="P", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")
@@ -29,9 +29,7 @@ def run(
     from corewise.machine.config import LEVELS
     from corewise.machine.loading import load_machine
     from corewise.studies.choices import NO_PREFETCHER, parse_choices
-    from corewise.studies.mix_job import MixSimulation
     from corewise.studies.runner import Plan, run_plan
-    from corewise.studies.window import Window
 
     loaded = load_machine(machine)
     typed = loaded.prefetchers | {
@@ -39,20 +37,10 @@ def run(
     }
     choices = [choice for level in LEVELS if level in typed for choice in parse_choices(typed[level], level)]
     name = "+".join(f"{choice.name}@{choice.placement.level}" for choice in choices) or NO_PREFETCHER
+    alone, mixes = (traces, {}) if len(traces) == 1 else ([], {" + ".join(map(str, traces)): traces})
+    plan = Plan(alone, {name: choices}, loaded, [seed], warmup, instructions, mixes=mixes)
     with progress_bar() as progress:
-        if len(traces) == 1:
-            (result,) = run_plan(
-                Plan(traces, {name: choices}, loaded, [seed], warmup, instructions), progress
-            )
-        else:
-            job = MixSimulation(
-                [Window(path, warmup, instructions) for path in traces], loaded, name, choices, seed
-            )
-            progress.begin("Simulating", None)
-            labels = {"prefetcher": name, "machine": loaded.name, "seed": seed}
-            result = labels | job.run(progress) | {"settings": job.settings}
-    if any(core["instructions"] < (instructions or 0) for core in result.get("cores", ())):
-        note("A trace ended before the slower cores had finished their windows, so those are shorter.")
+        (result,) = run_plan(plan, progress)
     if as_json:
         print_json(result)
     elif len(traces) > 1:

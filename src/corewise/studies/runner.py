@@ -105,6 +105,12 @@ def run_plan(
             if result
         ]
         compare_with_baselines(runs)
+        if any(
+            core["instructions"] < (plan.instructions or 0) for run in runs for core in run.get("cores", ())
+        ):
+            progress.note(
+                "A trace ended before the slower cores had finished their windows, so those are shorter."
+            )
         if runner.failures:
             raise FailedRunsError(runs, runner.failures)
     return runs
