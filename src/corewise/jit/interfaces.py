@@ -65,7 +65,7 @@ def _callback(method: Any) -> Any:
     def call(result: int, _: int, owner: Any, *passed: Any) -> int:
         try:
             bound = getattr(owner, name)
-            value = bound(*map(_argument, passed, parameters))
+            value = bound(*map(_argument, passed, parameters)) if passed else bound()
             if result_type:
                 _return(result_type.from_address(result), value, bound)
         except BaseException as error:
@@ -76,7 +76,12 @@ def _callback(method: Any) -> Any:
     def call_with_event(result: int, _: int, owner: Any, address: int) -> int:
         """The common case, millions of times a run."""
         try:
-            getattr(owner, name)(_lent_by_address.get(address) or _lent(address))
+            value = getattr(owner, name)(_lent_by_address.get(address) or _lent(address))
+            # A hook that returns its predictions, or yields them, would seem to predict nothing.
+            if value is not None and not isinstance(value, bool):
+                raise mistake_in(
+                    getattr(owner, name), f"what {name} returns is never used; act through its argument"
+                )
         except BaseException as error:
             raised.error = error
             return PYTHON_RAISED

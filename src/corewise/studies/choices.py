@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -14,6 +14,7 @@ from corewise.prefetchers import CATALOGUE
 from corewise.settings import unknown
 from corewise.studies.learners import Start, own_settings
 from corewise.studies.policies import built, checked_class, complete_settings, key_values, policy_class
+from corewise.traces.trace import COLUMNS
 
 NO_PREFETCHER = "none"
 _PLACEMENT_KEYS = [field.name for field in dataclasses.fields(Placement)]
@@ -42,11 +43,21 @@ class Choice:
             key: value for key, value in own_settings(self.settings).items() if key not in _PLACEMENT_KEYS
         }
         prefetcher = built(self.name, self.kind, arguments, seed=seed)
+        _check_parts(self.name, prefetcher)
         self.start.apply(self.name, prefetcher)
         return Installed(self.name, prefetcher, self.placement)
 
     def verify(self, prefetcher: Prefetcher) -> None:
         self.start.verify(self.name, prefetcher)
+
+
+def _check_parts(name: str, prefetcher: Prefetcher) -> None:
+    """A misspelt part would be left out, and the prefetcher would see only zeros."""
+    for parts in prefetcher.needs, prefetcher.uses:
+        if not isinstance(parts, Set):
+            raise InputError(f'{name}: needs and uses are sets, such as frozenset({{"values"}})')
+        if strange := parts - COLUMNS.keys():
+            raise InputError(f"{name}: {unknown('part of a trace', min(map(str, strange)), COLUMNS)}")
 
 
 def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Path()) -> list[Choice]:
@@ -105,5 +116,8 @@ def _settled(
         given = kind.presets[preset] | given
     start = Start.taken_from(given, kind, typed, folder)
     types = get_type_hints(Placement)
-    placement = {key: (types[key], value) for key, value in dataclasses.asdict(kind.placement).items()}
+    if not isinstance(kind.placement, Placement):
+        raise InputError(f'{name}: placement is a Placement, such as Placement(level="l2")')
+    # Given and not merely defaults, so that a user's are checked too.
+    given, placement = dataclasses.asdict(kind.placement) | given, {key: (types[key], ...) for key in types}
     return Choice(name, kind, start.added_to(complete_settings(kind, given, typed, placement)), start)

@@ -4,6 +4,7 @@ import importlib.util
 import inspect
 import linecache
 import pkgutil
+import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
-from pydantic import create_model
+from pydantic import PydanticUserError, create_model
 
 from corewise.errors import ComponentError, InputError
 from corewise.jit.declarations import methods_of, mistake_in
@@ -109,7 +110,12 @@ def complete_settings(
     if given and not (fields or more):
         raise InputError(f"{typed}: has no settings")
     model = create_model(kind.__name__, __base__=Settings, **{**fields, **more})
-    return validated(model, given, typed).model_dump()
+    try:
+        return validated(model, given, typed).model_dump()
+    except PydanticUserError:
+        raise InputError(
+            f"{kind.__name__}: a setting is a number, a truth value or text, not an object"
+        ) from None
 
 
 def built(name: str, kind: type[Policy], settings: dict[str, Any], **supplied: object) -> Policy:
@@ -171,4 +177,15 @@ def _executed(path: Path, source: bytes) -> Any:
     sys.path.append(str(path.parent))
     # Python's own loader would trust bytecode from the same second.
     exec(compile(source, path, "exec"), vars(module))
+    _check_neighbours(path, set())
     return module
+
+
+def _check_neighbours(path: Path, seen: set[Path]) -> None:
+    """Python keeps one module of each name, so two policies' folders cannot each have a helper.py."""
+    for name in re.findall(r"^\s*(?:from|import)\s+(\w+)", path.read_text(errors="replace"), re.MULTILINE):
+        neighbour, loaded = path.with_name(f"{name}.py"), getattr(sys.modules.get(name), "__file__", None)
+        if loaded and neighbour.is_file() and neighbour not in seen:
+            if not neighbour.samefile(loaded):
+                raise InputError(f"{path}: would import {loaded} in place of {neighbour}; rename one of them")
+            _check_neighbours(neighbour, seen | {neighbour})

@@ -20,7 +20,7 @@ class Template(Prefetcher):
         self.last_line = Ints(entries, bits=42)
         self.last_stride = Ints(entries, bits=12)
 
-    # The other hooks are on_fill, on_evict and on_value. A line is a byte address divided by 64.
+    # Other hooks include on_fill and on_evict. A line is a byte address divided by 64.
     def on_access(self, access: Access) -> None:
         slot = hash_into(access.ip, len(self.last_line))
         stride = access.line - self.last_line[slot]
