@@ -31,20 +31,24 @@ def explain(
     instructions: int | None = None,
     top: int = 10,
     progress: Progress | None = None,
+    choices: list[Choice] | None = None,
 ) -> Result:
-    """`prefetcher` is as typed on the command line. The result is that of `corewise explain --json`."""
+    """`prefetcher` is as typed, or only a label if there are `choices`. The result is `explain --json`'s."""
 
     def profiled(chosen: Sequence[Choice]) -> Profile:
         with blamed_on(*(choice.name for choice in chosen)):
             built = Machine(machine.config, trace, [choice.install(seed) for choice in chosen], seed)
-            return profile(built, watched, warm, ips)
+            result = profile(built, watched, warm, ips)
+        for choice, installed in zip(chosen, built.installed, strict=True):
+            choice.verify(installed.prefetcher)
+        return result
 
     def perfect(tlb_too: bool) -> Result:
         built = Machine(machine.config, trace, seed=seed)
         built.caches["l1d"].is_perfect, built.dtlb.is_perfect = True, tlb_too
         return measure(built, watched, warm)
 
-    progress, choices = progress or Progress(), parse_choices(prefetcher)
+    progress, choices = progress or Progress(), parse_choices(prefetcher) if choices is None else choices
     simulation = Simulation(Window(path, warmup, instructions), machine, prefetcher, choices, seed)
     simulation.check([simulation.window.open()])
     with simulation.window.opened(progress) as (trace, warm), parallel(None, progress) as each:

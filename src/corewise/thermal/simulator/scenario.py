@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from corewise.settings import Settings
+from corewise.settings import MOST_SEED, Settings
 
 MOST_STEPS = 10**7
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
@@ -17,6 +17,7 @@ class Scenario(Settings):
     ambient_c: Celsius = 35.0
     convection_k_per_w: float | None = Field(None, gt=0, le=10)
     variation: float = Field(1.0, ge=0, le=4)
+    specimen: int | None = Field(None, ge=0, le=MOST_SEED)
 
     arrivals: Literal["poisson", "serial"] = "poisson"
     load: float = Field(0.6, ge=0.001, le=2)

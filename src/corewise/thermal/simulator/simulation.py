@@ -59,8 +59,9 @@ class Simulation:
         seed: int,
         initial_watts: float = 0.0,
     ) -> None:
-        """The seed makes this specimen of the chip: how its cores vary, and how its sensors err."""
-        topology, generator = topology_of(chip, scenario), np.random.default_rng(seed)
+        """Unless the scenario names one, the seed makes the specimen: how cores vary and sensors err."""
+        specimen = seed if scenario.specimen is None else scenario.specimen
+        topology, generator = topology_of(chip, scenario), np.random.default_rng(specimen)
         self.dispatcher, self.runs = Dispatcher(scheduler, topology), Runs(stream, scenario.migration_s)
         self.heat = Heat(chip, scenario, initial_watts, generator)
         self.sensors = Sensors(topology.sensors, scenario, generator)
