@@ -10,11 +10,9 @@ from corewise.report.figures import COLOURS, add_legend, colour_of, new_figure, 
 from corewise.report.summary import SPEEDUP, Summary
 from corewise.report.sweeps import Setup
 
-MOST_LINES, MOST_PANELS, MOST_TICKS = 8, 3, 8
+MOST_LINES, MOST_PANELS, MOST_TICKS = 8, 3, 6
 COLUMN_INCHES = 3.4  # Of a two-column paper.
 MARKERS = "os^Dv<>p"
-# Past this ratio of a setting's values, a linear axis would crowd all but the largest.
-LOGARITHMIC_RATIO = 8
 
 
 def sweep(summary: Summary, setting: str, lines: dict[str, dict[float, Setup]]) -> Figure:
@@ -41,15 +39,25 @@ def sweep(summary: Summary, setting: str, lines: dict[str, dict[float, Setup]]) 
                 list(lines[label]), means, margins, color=colour, marker=marker, ms=4, lw=1.2
             )
             drawn.append(line.lines[0])
-        if 0 < LOGARITHMIC_RATIO * values[0] <= values[-1]:
+        if _is_geometric(values):
             axes.set_xscale("log")
-        if len(values) <= MOST_TICKS:
-            axes.set_xticks(values, [f"{value:g}" for value in values])
+        if _is_geometric(values) or len(values) <= MOST_TICKS:
+            ticks = values[:: -(-len(values) // MOST_TICKS)]
+            axes.set_xticks(ticks, [f"{value:g}" for value in ticks])
             axes.minorticks_off()
         axes.set(xlabel=setting.partition(".")[2], ylabel="speed-up", title=shortened(group))
         axes.grid(axis="y")
     add_legend(figure, drawn, labels)
     return figure
+
+
+def _is_geometric(values: list[float]) -> bool:
+    """Whether they are spread more evenly on a logarithmic axis, as 1, 2, 4 and 8 are."""
+
+    def unevenness(places: Any) -> float:
+        return float(np.diff(places).max() / np.ptp(places))
+
+    return values[0] > 0 and unevenness(np.log(values)) < unevenness(values)
 
 
 def sorted_speedups(summary: Summary) -> Figure:
