@@ -30,7 +30,7 @@ def print_table(
         for row in rows:
             table.add_row(*map(printable, row))
     # Rich would cut numbers short to fit a narrow terminal, and read brackets in names as styles.
-    console = Console(width=UNLIMITED_WIDTH, markup=False, emoji=False, highlight=False)
+    console = Console(width=UNLIMITED_WIDTH, markup=False, emoji=False, highlight=False, force_jupyter=False)
     with console.capture() as captured:
         console.print(table)
     print(*(line.rstrip() for line in captured.get().splitlines()), "", sep="\n")
