@@ -1,6 +1,7 @@
 """The Gymnasium environments are the real simulators, with the agent in the loop."""
 
 import gc
+import signal
 import weakref
 
 import gymnasium
@@ -96,6 +97,21 @@ def test_one_dropped_in_mid_run_is_freed():
     del env
     gc.collect()
     assert relay() is None
+
+
+def test_an_interrupt_is_never_lost():
+    """Most come while compiled code runs, and Python notices them as it enters the callback."""
+    env, before = PrefetchEnv(SQLITE), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(10):
+            env.reset(seed=0)
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+                while not env.step(0)[3]:
+                    pass
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_mistakes_are_named():

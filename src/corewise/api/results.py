@@ -45,7 +45,7 @@ class Explanation(dict[str, Any]):
 
 
 class Results(list[dict[str, Any]]):
-    """Runs of prefetchers or of schedulers. `Results(first + second)` puts two lots together."""
+    """Runs of prefetchers or of schedulers. Each is what `--json` prints."""
 
     def to_frame(self) -> "DataFrame":
         """A row for each run, as in a study's results.csv."""
@@ -71,6 +71,7 @@ class Results(list[dict[str, Any]]):
             raise InputError(unknown("figure", name, drawings))
         with mpl.rc_context(figures.STYLE):
             figure = drawings[name]()
+        vars(figure)["savefig"] = mpl.rc_context(figures.STYLE)(figure.savefig)
         # IPython shows a bare figure only once pyplot has been used.
         vars(figure)["_repr_svg_"] = lambda: figures.drawn_as(lambda: figure, "svg")[0].decode()
         return figure

@@ -26,6 +26,16 @@ def addresses(cls: type, methods: tuple[str, ...]) -> list[int]:
         return (_loaded if cls.__module__.startswith("corewise") else _loaded.__wrapped__)(cls, methods)
 
 
+def assembled(source: str, symbol: str) -> int:
+    """Where a function is that is given as LLVM's text."""
+    with _lock:
+        engine = _engine()
+        engine.add_module(llvm.parse_assembly(source))
+        engine.finalize_object()
+        address: int = engine.get_function_address(symbol)
+        return address
+
+
 @cache
 def _loaded(cls: type, methods: tuple[str, ...]) -> list[int]:
     reach = Reach(cls, methods)

@@ -21,9 +21,9 @@ class _Error(ctypes.Structure):
     _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
 
 
-def prototype(parameters: list[Any], owner: Any = ctypes.c_void_p) -> Any:
+def _prototype(parameters: list[Any]) -> Any:
     passed = (C_TYPES.get(kind, ctypes.c_void_p) for kind in parameters)
-    return ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, owner, *passed)
+    return ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, *passed)
 
 
 def caller(method: Any) -> Callable[..., Any]:
@@ -39,7 +39,7 @@ def _entry(cls: type, method: Any) -> Callable[..., Any]:
     if returned not in (*C_TYPES, type(None)):
         raise mistake_in(method, "a method called from Python returns a number or nothing")
     (address,) = cache.addresses(cls, (method.__name__,))
-    function = prototype(parameters)(address)
+    function = _prototype(parameters)(address)
 
     def call(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(owner, *args, **kwargs)

@@ -9,7 +9,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from corewise.jit import cache
-from corewise.jit.calls import C_TYPES, PYTHON_RAISED, prototype, quick_caller, raised
+from corewise.jit.callbacks import entry_of
+from corewise.jit.calls import C_TYPES, quick_caller
 from corewise.jit.declarations import (
     is_component,
     is_interface,
@@ -23,7 +24,6 @@ COMPONENTS_BY_ADDRESS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 _lent_by_address: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _tables: dict[tuple[int, ...], Any] = {}
-_callbacks: list[Any] = []
 
 
 def interface_slots(value: Any, interface: type) -> tuple[int, int]:
@@ -53,46 +53,34 @@ def _check_signatures(cls: type, interface: type) -> None:
 
 @functools.cache
 def _callback_entries(interface: type) -> tuple[int, ...]:
-    callbacks = [_callback(method) for method in methods_of(interface).values()]
-    _callbacks.extend(callbacks)
-    return tuple(ctypes.cast(each, ctypes.c_void_p).value or 0 for each in callbacks)
+    return tuple(map(_callback, methods_of(interface).values()))
 
 
-def _callback(method: Any) -> Any:
+def _callback(method: Any) -> int:
     parameters, returned = signature_of(method, bound=True)
     name, result_type = method.__name__, C_TYPES.get(returned)
 
-    def call(result: int, _: int, owner: Any, *passed: Any) -> int:
-        try:
-            bound = getattr(owner, name)
-            value = bound(*map(_argument, passed, parameters)) if passed else bound()
-            if result_type:
-                _return(result_type.from_address(result), value, bound)
-        except BaseException as error:
-            raised.error = error
-            return PYTHON_RAISED
-        return 0
+    def call(result: int, owner: Any, *passed: Any) -> None:
+        bound = getattr(owner, name)
+        value = bound(*map(_argument, passed, parameters)) if passed else bound()
+        if result_type:
+            _return(result_type.from_address(result), value, bound)
 
-    def call_with_event(result: int, _: int, owner: Any, address: int) -> int:
+    def call_with_event(result: int, owner: Any, address: int) -> None:
         """The common case, millions of times a run."""
-        try:
-            value = getattr(owner, name)(_lent_by_address.get(address) or _lent(address))
-            # A hook that returns its predictions, or yields them, would seem to predict nothing.
-            if value is not None and not isinstance(value, bool):
-                raise mistake_in(
-                    getattr(owner, name), f"what {name} returns is never used; act through its argument"
-                )
-        except BaseException as error:
-            raised.error = error
-            return PYTHON_RAISED
-        return 0
+        value = getattr(owner, name)(_lent_by_address.get(address) or _lent(address))
+        # A hook that returns its predictions, or yields them, would seem to predict nothing.
+        if value is not None and not isinstance(value, bool):
+            raise mistake_in(
+                getattr(owner, name), f"what {name} returns is never used; act through its argument"
+            )
 
     takes_event = not result_type and len(parameters) == 1 and parameters[0] not in C_TYPES
-    return prototype(parameters, ctypes.py_object)(call_with_event if takes_event else call)
+    return entry_of(call_with_event if takes_event else call, parameters)
 
 
 def _argument(value: Any, kind: type) -> Any:
-    return value if kind in C_TYPES else _lent_by_address.get(value) or _lent(value)
+    return kind(value) if kind in C_TYPES else _lent_by_address.get(value) or _lent(value)
 
 
 def _lent(address: int) -> Any:
