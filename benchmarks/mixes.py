@@ -80,7 +80,7 @@ def agreement(arguments: argparse.Namespace) -> None:
             ]
             rows.append([f"{name_of(paths)} {name}", *texts])
     totals = [
-        [title, *(f"{of(each or [0]):.1%}" for each in sizes.values())]
+        [title, *(f"{of(each):.1%}" if each else "" for each in sizes.values())]
         for title, of in (("mean", fmean), ("worst", max))
     ]
     print_table(["error", *sizes], [rows, totals])
