@@ -5,55 +5,21 @@ the command line starts quickly.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0.dev0"
-__all__ = [
-    "InputError",
-    "Results",
-    "State",
-    "batches",
-    "check",
-    "compare",
-    "compare_schedulers",
-    "demo_traces",
-    "explain",
-    "grid",
-    "info",
-    "load_state",
-    "policy",
-    "run",
-    "study",
-    "train",
-    "train_scheduler",
-]
 
 if TYPE_CHECKING:
-    from corewise.api import (
-        InputError,
-        Results,
-        State,
-        batches,
-        check,
-        compare,
-        compare_schedulers,
-        demo_traces,
-        explain,
-        grid,
-        info,
-        load_state,
-        policy,
-        run,
-        study,
-        train,
-        train_scheduler,
-    )
+    from corewise.api import *  # noqa: F403
 else:
 
     def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'corewise' has no attribute {name!r}")
-        return getattr(import_module("corewise.api"), name)
+        # Python asks here for special names too, and for a submodule before it imports it.
+        ours = name.isidentifier() and not name.startswith("_") and not find_spec(f"corewise.{name}")
+        if name == "__all__" or (ours and name in import_module("corewise.api").__all__):
+            return getattr(import_module("corewise.api"), name)
+        raise AttributeError(f"module 'corewise' has no attribute {name!r}")
 
     def __dir__():
-        return [*__all__, "__version__"]
+        return [*import_module("corewise.api").__all__, "__version__"]

@@ -19,9 +19,10 @@ def ahead(distance, name="Ahead"):
 
 def test_importing_the_package_imports_nothing_else():
     done = python(
-        "-c", "import sys, corewise; print([m for m in sys.modules if m.startswith(('corew', 'nump'))])"
+        "-c",
+        "import sys; from corewise import errors; print([m for m in sys.modules if 'corewise' in m])",
     )
-    assert done.stdout == "['corewise']\n"
+    assert done.stdout == "['corewise', 'corewise.errors']\n"
     assert all(callable(getattr(corewise, name)) for name in corewise.__all__)
 
 

@@ -138,7 +138,9 @@ def blamed_on(*names: str) -> Iterator[None]:
     except InputError:
         raise
     except SyntaxError as error:
-        raise ComponentError(str(error.filename), error.lineno or 1, f"SyntaxError: {error.msg}") from None
+        raise ComponentError(
+            error.filename or names[0], error.lineno or 1, f"SyntaxError: {error.msg}"
+        ) from None
     except Exception as error:
         frames = [
             frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files
