@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support import DATA, POCKETSPHINX, SQLITE, cli, cli_json, python, refusal
@@ -76,9 +75,8 @@ def test_a_champsim_configuration_brings_its_prefetchers(tmp_path):
     assert cli_json("run", CHASE, "-m", tmp_path / "m.json", "--l1d", "none")["prefetchers"] == {}
 
 
-def test_the_documented_prefetcher_runs(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "writing-a-prefetcher.md").read_text()
-    (tmp_path / "stride.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+def test_a_new_prefetcher_runs(tmp_path):
+    cli("new", "prefetcher", "stride", cwd=tmp_path)
     runs = cli_json("compare", CHASE, "-p", "stride.py:Stride:degree=8", cwd=tmp_path)["runs"]
     assert runs[1]["speedup"] > 1.5
 

@@ -2,13 +2,11 @@ import csv
 import json
 import re
 import statistics
-from pathlib import Path
 
 import pytest
 from support import SQLITE, cli, cli_json, refusal
 
 SHORT = "--set", "training_tasks=100,warmup_s=1,measured_s=10"
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def compare(*arguments, **options):
@@ -78,9 +76,9 @@ def test_useless_prefetches_cost_energy():
     assert wasteful["energy"]["total"] > 1.1 * none["energy"]["total"]
 
 
-def test_the_manual_s_scheduler_runs_compiled_and_interpreted(tmp_path):
-    source = (DOCS / "writing-a-scheduler.md").read_text().split("```python\n")[1].split("```")[0]
-    (tmp_path / "steady.py").write_text(source)
+def test_a_new_scheduler_runs_compiled_and_interpreted(tmp_path):
+    cli("new", "scheduler", "steady", cwd=tmp_path)
+    source = (tmp_path / "steady.py").read_text()
     (tmp_path / "plain.py").write_text(source.replace("@component", ""))
     choices = "-s", "steady.py:Steady:memory_s=2", "-s", "plain.py:Steady:memory_s=2"
     *_, quick, slow = compare(*choices, "--seed", 1, *SHORT, cwd=tmp_path)
