@@ -20,4 +20,5 @@ CATALOGUE = {
     "content-directed": "corewise.prefetchers.content_directed:ContentDirected",
     "imp": "corewise.prefetchers.imp:Imp",
     "dmp": "corewise.prefetchers.dmp:Dmp",
+    "semantic": "corewise.prefetchers.semantic:Semantic",
 }

@@ -1,0 +1,136 @@
+"""Prefetches from the decision that wants them to the reward that they earn it."""
+
+from corewise.jit import Ints, component, inline
+from corewise.learning.hashing import mix
+from corewise.machine.prefetcher import Access, MachineView, Reply
+from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
+from corewise.prefetchers.semantic.learner import DECISION_BITS, Learner
+
+ORDERS, TAG_BITS, BACKLOG = 2048, 14, 64
+SENT_PER_EVENT = 4
+CYCLE_BITS, CYCLE_SHIFT = 10, 2
+# Where an order stands.
+DONE, QUEUED, SENT, ARRIVED = range(4)
+# Where its line is to go. One that is to be read cannot be cancelled.
+BELOW, NEAR, TO_READ = range(3)
+
+
+@component
+class Orders:
+    """A line earns the wait that it saves. One that is never used costs its bandwidth and its space."""
+
+    learner: Learner
+    memory_cycles: int
+    idle_price: float
+    busy_price: float
+    space_cycles: float
+    most_in_flight: int
+    most_near: int
+    busy_mshrs: float
+    tags: Ints
+    decisions: Ints
+    stages: Ints
+    is_below: Ints
+    from_memory: Ints
+    cycles: Ints  # When it was sent, and then how long it took.
+    backlog_lines: Ints
+    backlog_places: Ints
+    queued: int
+    dequeued: int
+    in_flight: int
+    near_in_flight: int
+    replies: int
+    utilisation: float
+
+    def __init__(self, learner: Learner, memory_cycles: int, idle_price: float, busy_price: float, space_cycles: float,
+                 most_in_flight: int, most_near: int, busy_mshrs: float) -> None:
+        self.learner, self.memory_cycles, self.space_cycles = learner, memory_cycles, space_cycles
+        self.idle_price, self.busy_price = idle_price, busy_price
+        self.most_in_flight, self.most_near, self.busy_mshrs = most_in_flight, most_near, busy_mshrs
+        self.tags, self.decisions = Ints(ORDERS, TAG_BITS, signed=False), Ints(ORDERS, DECISION_BITS, signed=False)
+        self.stages, self.cycles = Ints(ORDERS, 2, signed=False), Ints(ORDERS, CYCLE_BITS, signed=False)
+        self.is_below, self.from_memory = Ints(ORDERS, 1, signed=False), Ints(ORDERS, 1, signed=False)
+        self.backlog_lines = Ints(BACKLOG, LINE_ADDRESS_BITS, signed=False)
+        self.backlog_places = Ints(BACKLOG, 2, signed=False)
+
+    @inline
+    def is_busy(self) -> bool:
+        return self.queued - self.dequeued > BACKLOG // 4
+
+    def place(self, machine: MachineView, line: int, place: int, decision: int) -> bool:
+        """Whether a reply for the line is now to come."""
+        slot = self._find(line)
+        if slot >= 0 and self.stages[slot] != ARRIVED:
+            return True
+        is_old = slot >= 0 and self.learner.is_open(self.decisions[slot])
+        if is_old and place != TO_READ and (place == BELOW or not self.is_below[slot]):
+            return False
+        if self.queued - self.dequeued == BACKLOG or (place != TO_READ and machine.is_resident(line)):
+            return False
+        if not is_old:
+            slot = mix(0, line) % ORDERS
+            self.tags[slot], self.decisions[slot], self.stages[slot] = _tag(line), decision, QUEUED
+        self.backlog_lines[self.queued % BACKLOG], self.backlog_places[self.queued % BACKLOG] = line, place
+        self.queued += 1
+        return True
+
+    @inline
+    def send(self, machine: MachineView, cycle: int) -> None:
+        if self.queued > self.dequeued and self.in_flight < self.most_in_flight:
+            self._send(machine, cycle)
+
+    def _send(self, machine: MachineView, cycle: int) -> None:
+        has_room = machine.mshr_occupancy() < self.busy_mshrs
+        for _ in range(min(SENT_PER_EVENT, self.queued - self.dequeued)):
+            line, place = self.backlog_lines[self.dequeued % BACKLOG], self.backlog_places[self.dequeued % BACKLOG]
+            slot = self._find(line)
+            is_there = slot >= 0 and self.stages[slot] == ARRIVED
+            is_below = place == BELOW or not (is_there or (has_room and self.near_in_flight < self.most_near))
+            if not machine.request(line, int(is_below)):
+                return
+            self.dequeued += 1
+            self.in_flight += 1
+            self.near_in_flight += not is_below
+            if slot >= 0:
+                self.is_below[slot] = is_below
+                if not is_there:
+                    self.stages[slot], self.cycles[slot] = SENT, cycle >> CYCLE_SHIFT
+
+    def on_reply(self, reply: Reply) -> None:
+        self.in_flight -= 1
+        self.near_in_flight -= reply.levels_down == 0
+        self.replies += reply.from_memory
+        if reply.from_memory and self.replies % 16 == 0:
+            self.utilisation += (reply.machine.dram_utilisation() - self.utilisation) / 8
+        slot = self._find(reply.line)
+        if slot >= 0 and self.stages[slot] == SENT:
+            self.stages[slot], self.from_memory[slot] = ARRIVED, reply.from_memory
+            self.cycles[slot] = 0 if reply.redundant else min(reply.latency_cycles, self.memory_cycles) >> CYCLE_SHIFT
+            self.learner.reward(self.decisions[slot], -self._cost(slot))
+
+    def on_miss(self, access: Access) -> None:
+        slot = self._find(access.line)
+        if slot < 0:
+            return
+        if self.stages[slot] == ARRIVED:
+            self.learner.reward(self.decisions[slot], (self.cycles[slot] << CYCLE_SHIFT) + self._cost(slot))
+        elif self.stages[slot] == SENT and (access.hit or self.is_below[slot]):
+            lead = ((access.cycle >> CYCLE_SHIFT) - self.cycles[slot]) % (1 << CYCLE_BITS) << CYCLE_SHIFT
+            self.learner.reward(self.decisions[slot], min(lead, self.memory_cycles) / 2)
+        self.stages[slot] = DONE
+
+    @inline
+    def _cost(self, slot: int) -> float:
+        if self.from_memory[slot]:
+            return self.memory_cycles * (self.idle_price + self.busy_price * self.utilisation**3)
+        return self.space_cycles if self.cycles[slot] else 0.0
+
+    @inline
+    def _find(self, line: int) -> int:
+        slot = mix(0, line) % ORDERS
+        return slot if self.tags[slot] == _tag(line) and self.stages[slot] != DONE else -1
+
+
+@inline
+def _tag(line: int) -> int:
+    return mix(0, line) >> 32 - TAG_BITS
