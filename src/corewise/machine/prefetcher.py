@@ -80,6 +80,7 @@ class Event:
 class Access(Event):
     ip: int
     byte_address: int
+    issue_cycle: int  # When the core executed it, before any translation. For a fetch, of the look-up.
     virtual_line: int
     physical_line: int
     is_store: bool

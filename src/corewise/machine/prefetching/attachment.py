@@ -100,7 +100,7 @@ class Attachment(Observer):
         access.physical_line, access.virtual_line = line, self.requests.frames.virtual(line)
         access.line = access.virtual_line if self.requests.is_virtual else line
         is_data = kind != FETCH and kind != PREFETCH
-        known = moment.executed if is_data else cycle
+        known = access.issue_cycle = moment.executed if is_data else cycle
         access.cycle = self.requests.begin_event(self._shown_at(cycle, kind), known, access.virtual_line)
         access.instructions, access.ip, access.branches = moment.instructions, moment.ip, moment.branches
         access.is_store, access.is_fetch, access.is_prefetch = (

@@ -9,7 +9,7 @@ from corewise.learning.exploration import EpsilonGreedy
 from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import TemporalDifference, moved_towards
 
-OPEN_DECISIONS, DECISION_BITS, CELL_BITS = 1024, 16, 14
+OPEN_DECISIONS, DECISION_BITS, CELL_BITS = 1024, 16, 13
 NOTHING = 0  # The first action of every state.
 NO_DECISION = 0
 
@@ -23,6 +23,8 @@ class Learner:
     """
 
     alpha: float
+    slow_alpha: float
+    first_slow_cell: int
     effort_cycles: float
     rule: TemporalDifference
     exploration: EpsilonGreedy
@@ -69,7 +71,8 @@ class Learner:
         self.latest = (self.latest + 1) % (1 << DECISION_BITS)
         slot = self.latest % OPEN_DECISIONS
         closed = self.cells[slot]
-        self.values[closed] = moved_towards(self.values[closed], self.targets[slot], self.alpha)
+        alpha = self.alpha if closed < self.first_slow_cell else self.slow_alpha
+        self.values[closed] = moved_towards(self.values[closed], self.targets[slot], alpha)
         self.cells[slot], self.targets[slot] = cell, 0
         self.firsts[slot] = first
         self.reward(self.latest, -self.effort_cycles)
@@ -77,7 +80,23 @@ class Learner:
 
     @inline
     def is_open(self, decision: int) -> bool:
-        return decision != NO_DECISION and (self.latest - decision) % (1 << DECISION_BITS) < OPEN_DECISIONS
+        return decision != NO_DECISION and self.age(decision) < OPEN_DECISIONS
+
+    @inline
+    def age(self, decision: int) -> int:
+        return (self.latest - decision) % (1 << DECISION_BITS)
+
+    @inline
+    def cell_of(self, decision: int) -> int:
+        return self.cells[decision % OPEN_DECISIONS] if self.is_open(decision) else 0
+
+    @inline
+    def pay(self, decision: int, cell: int, cycles: float) -> None:
+        """The update is linear, so a reward that comes after it can still be added."""
+        if self.is_open(decision):
+            self.reward(decision, cycles)
+        elif cell < self.first_slow_cell:
+            self.values[cell] += self.alpha * cycles
 
     @inline
     def reward(self, decision: int, cycles: float) -> None:

@@ -48,12 +48,13 @@ class Walker:
     ready: int
     waiting: int
     victim: int
+    forced: int
 
     def __init__(self, learner: Learner, orders: Orders, most_depth: int) -> None:
         self.learner, self.orders, self.most_depth, self.loads = learner, orders, most_depth, Loads()
         self.links = Links(self.loads)
-        self.first_root_state = learner.reserve(LOADS * ROOT_CELLS)
         self.first_link_state = learner.reserve(LINKS * 2 * LINK_ACTIONS)
+        self.first_root_state = learner.first_slow_cell = learner.reserve(LOADS * ROOT_CELLS)
         self.leads, self.follows = Ints(LOADS, 3, signed=False), Ints(LOADS, 1, signed=False)
         self.epochs, self.ahead = (Ints(LOADS, 8, signed=False) for _ in range(2))
         self.awaited, self.addresses = Ints(STEPS, 16, signed=False), Ints(STEPS, ADDRESS_BITS, signed=False)
@@ -75,7 +76,7 @@ class Walker:
         """The program has run a load that feeds links. `end` is that of its run, if it is known."""
         state, loads = self.first_root_state + load * ROOT_CELLS, self.loads
         if self.epochs[load] == 0:
-            self.leads[load] = self.learner.choose(state, LEADS, BOLDNESS)
+            self.leads[load] = self.forced if self.forced else self.learner.choose(state, LEADS, BOLDNESS)
             self.follows[load] = self.learner.choose(state + LEADS, 2, BOLDNESS)
         self.epochs[load] -= 1
         self.ahead[load] = max(self.ahead[load] - 1, 0) if continues else 0
