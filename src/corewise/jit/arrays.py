@@ -143,6 +143,18 @@ class Ring(Int64s):
     def _checked(self, index: int) -> int:
         return index & len(self._items) - 1
 
+    def count_spanning(self, starts: "Ring", point: int) -> int:
+        """The items are the ends of intervals. How many start by `point` and end after it."""
+        return len(self._spanning(starts, point))
+
+    def least_spanning(self, starts: "Ring", point: int) -> int:
+        """The least end of those that `count_spanning` counts."""
+        return int(self._spanning(starts, point).min(initial=(1 << 63) - 1))
+
+    def _spanning(self, starts: "Ring", point: int) -> NDArray[Any]:
+        ends: NDArray[Any] = self.values[(starts._part(0, len(self)) <= point) & (self.values > point)]
+        return ends
+
 
 class Floats(Array[float]):
     """Float32 items. Sums have a fixed order, so that every processor gives the same bits."""

@@ -3,13 +3,14 @@
 LLVM cannot vectorise a loop that checks every index, so these check their whole range once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
 
-from corewise.jit.arrays import LANES, Floats, Int64s
+from corewise.jit.arrays import LANES, Floats, Int64s, Ring
 
 I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 WORDS, SINGLES = ir.VectorType(I64, LANES), ir.VectorType(F32, LANES)
@@ -44,6 +45,34 @@ def _minimum(code: Any, array: Any, start: Any, count: Any) -> Any:
         reduced = _intrinsic(builder, f"llvm.vector.reduce.smin.v{LANES}i64", I64, words)
         builder.store(_intrinsic(builder, "llvm.smin.i64", I64, reduced, builder.load(least)), least)
     return builder.load(least)
+
+
+def _count_spanning(code: Any, ends: Any, starts: Any, point: Any) -> Any:
+    builder = code.builder
+    total = cgutils.alloca_once_value(builder, WORDS([0] * LANES))
+    with _spanning(code, ends, starts, point) as (inside, _):
+        builder.store(builder.sub(builder.load(total), builder.sext(inside, WORDS)), total)
+    return _intrinsic(builder, f"llvm.vector.reduce.add.v{LANES}i64", I64, builder.load(total))
+
+
+def _least_spanning(code: Any, ends: Any, starts: Any, point: Any) -> Any:
+    builder = code.builder
+    least = cgutils.alloca_once_value(builder, WORDS([LARGEST] * LANES))
+    with _spanning(code, ends, starts, point) as (inside, words):
+        lower = builder.and_(inside, builder.icmp_signed("<", words, builder.load(least)))
+        builder.store(builder.select(lower, words, builder.load(least)), least)
+    return _intrinsic(builder, f"llvm.vector.reduce.smin.v{LANES}i64", I64, builder.load(least))
+
+
+@contextmanager
+def _spanning(code: Any, ends: Any, starts: Any, point: Any) -> Iterator[tuple[Any, Any]]:
+    """A loop over the ends, a vector at a time, with the lanes whose interval spans the point."""
+    builder, count, points = code.builder, code.length_of(ends), _spread(code.builder, point)
+    first_end, first_start = code.run_of(ends, I64, I64(0), count), code.run_of(starts, I64, I64(0), count)
+    with cgutils.for_range_slice(builder, I64(0), count, I64(LANES)) as (offset, _):
+        words = _words(code, first_end, offset, count, points)
+        begun = builder.icmp_signed("<=", _words(code, first_start, offset, count, points), points)
+        yield builder.and_(begun, builder.icmp_signed(">", words, points)), words
 
 
 def _clear(code: Any, array: Any) -> None:
@@ -122,6 +151,8 @@ def _intrinsic(builder: Any, name: str, returned: Any, *arguments: Any) -> Any:
 VECTOR_METHODS: dict[object, Callable[..., Any]] = {
     Int64s.find: _find,
     Int64s.minimum: _minimum,
+    Ring.count_spanning: _count_spanning,
+    Ring.least_spanning: _least_spanning,
     Floats.clear: _clear,
     Floats.add_scaled: _add_scaled,
     Floats.dot: _dot,

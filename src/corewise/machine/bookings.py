@@ -73,8 +73,7 @@ class Slots:
     booked: int
     starts: Ring
     ends: Ring
-    latest_ends: Ring  # Of all the bookings up to each one, which tells a search where to stop.
-    first_to_end: int
+    latest_ends: Ring  # Of all the bookings up to each one, which often spares a count.
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -93,7 +92,7 @@ class Slots:
     @inline
     def first_free(self, cycle: int) -> int:
         while self.is_full(cycle):
-            cycle = self.first_to_end
+            cycle = self._first_to_end(cycle)
         return cycle
 
     def occupancy(self, cycle: int) -> float:
@@ -101,15 +100,12 @@ class Slots:
 
     @out_of_line
     def held(self, cycle: int) -> int:
-        held, first_to_end = 0, NEVER
-        for booking in range(self.booked - 1, self.booked - len(self.ends), -1):
-            if self.latest_ends[booking] <= cycle:
-                break
-            end = self.ends[booking] if self.starts[booking] <= cycle else 0
-            held += end > cycle
-            first_to_end = min(first_to_end, end if end > cycle else NEVER)
-        self.first_to_end = first_to_end
-        return held
+        self.ends[self.booked] = 0  # The oldest is about to be forgotten.
+        return self.ends.count_spanning(self.starts, cycle)
+
+    @out_of_line
+    def _first_to_end(self, cycle: int) -> int:
+        return self.ends.least_spanning(self.starts, cycle)
 
 
 @component

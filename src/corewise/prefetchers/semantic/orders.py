@@ -85,7 +85,7 @@ class Orders:
             self._send(machine, cycle)
 
     def _send(self, machine: MachineView, cycle: int) -> None:
-        has_room = machine.mshr_occupancy() < self.busy_mshrs
+        has_room = self.near_in_flight < self.most_near and machine.mshr_occupancy() < self.busy_mshrs
         for _ in range(min(SENT_PER_EVENT, self.queued - self.dequeued)):
             line, place = self.backlog_lines[self.dequeued % BACKLOG], self.backlog_places[self.dequeued % BACKLOG]
             slot = self._find(line)
