@@ -26,8 +26,8 @@ class Semantic(Prefetcher):
     walker: Walker
 
     def __init__(self, alpha: float = 1 / 64, gamma: float = 0.9, epsilon: float = 0.02, effort: float = 1.0,
-                 memory_cycles: int = 256, idle_price: float = 0.25, busy_price: float = 4.0, space: float = 8.0,
-                 in_flight: int = 48, near: int = 8, busy_mshrs: float = 0.75, depth: int = 15, watched: int = 256, sure: int = 22, likely: int = 13, possible: int = 6, forced: int = 0, slow: float = 1/256, off: str = "", seed: int = 0) -> None:
+                 memory_cycles: int = 256, idle_price: float = 0.15, busy_price: float = 4.0, space: float = 8.0,
+                 in_flight: int = 48, near: int = 8, busy_mshrs: float = 0.75, depth: int = 15, watched: int = 256, sure: int = 22, likely: int = 11, possible: int = 4, forced: int = 0, slow: float = 1/256, off: str = "", seed: int = 0) -> None:
         random = Random(seed)
         learner = Learner(alpha, gamma, epsilon, effort, random)
         self.orders = Orders(learner, memory_cycles, idle_price, busy_price, space, in_flight, near, busy_mshrs)
