@@ -1,8 +1,14 @@
 """The errors that are the user's to fix. The command line prints them without a traceback."""
 
+import linecache
+
 
 class InputError(Exception):
     """Bad input. The message names the file, the place and the cause."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of corewise's own frames."""
+        return [f"{type(self).__name__}: {printable(str(self))}"]
 
 
 class ComponentError(InputError):
@@ -14,6 +20,10 @@ class ComponentError(InputError):
 
     def __str__(self) -> str:
         return f"{self.filename}:{self.line}: {self.cause}"
+
+    def _render_traceback_(self) -> list[str]:
+        """A cell's file name says nothing, so the line is quoted."""
+        return [*super()._render_traceback_(), f"    {linecache.getline(self.filename, self.line).strip()}"]
 
 
 def printable(text: str) -> str:
