@@ -3,8 +3,8 @@
 from corewise.jit import Ints, component
 from corewise.learning.hashing import hash_into, mix
 from corewise.machine.prefetcher import Access
+from corewise.prefetchers.parts.ablation import left_out
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
-from corewise.settings import unknown
 from corewise.traces.trace import LINE_BYTES, Part
 
 IP_BITS, CODE_BITS = 20, 8
@@ -49,11 +49,9 @@ class History:
     form: int
 
     def __init__(self, reach: int, without: str) -> None:
-        left_out = {name.strip().lower() for name in without.split("/")} - {""}
-        for name in sorted(left_out - set(ATTRIBUTES)):
-            raise ValueError(unknown("attribute", name, ATTRIBUTES))
-        self.switches = sum(1 << bit for bit, name in enumerate(ATTRIBUTES) if name not in left_out)
-        self.parts = frozenset(part for name, part in ATTRIBUTES.items() if part and name not in left_out)
+        absent = left_out(without, "attribute", ATTRIBUTES)
+        self.switches = sum(1 << bit for bit, name in enumerate(ATTRIBUTES) if name not in absent)
+        self.parts = frozenset(part for name, part in ATTRIBUTES.items() if part and name not in absent)
         self.reach = reach
         self.lines_by_ip = Ints(LOADS, bits=LINE_ADDRESS_BITS)
         self.deltas_by_ip = Ints(LOADS, bits=reach.bit_length() + 1)

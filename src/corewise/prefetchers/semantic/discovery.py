@@ -4,15 +4,26 @@ from corewise.jit import Ints, component, inline
 from corewise.learning.hashing import Random, mix
 from corewise.machine.prefetcher import Commit
 from corewise.prefetchers.parts.counters import vote_for
-from corewise.prefetchers.semantic.graph import LINKS, LOADS, MOST_RUN, MOST_SOURCES, Links, Loads, scaled
+from corewise.prefetchers.semantic.graph import (
+    LINKS,
+    LOADS,
+    MOST_RUN,
+    MOST_SOURCES,
+    SEEN_BITS,
+    STRIDE_BITS,
+    Links,
+    Loads,
+    scaled,
+)
 from corewise.prefetchers.semantic.recent import ADDRESS_BITS, ADDRESS_MASK, RecentLoads, key_of
+from corewise.prefetchers.semantic.roots import Roots
 from corewise.prefetchers.semantic.solver import Solver
-from corewise.prefetchers.semantic.walker import Walker
 from corewise.traces.trace import LINE_BYTES
 
 # In loads: how long the solver waits for a second address, and how long it rests.
 PATIENCE, REST = 4096, 256
-MOST_FAILURES = 7
+ADMISSION, MOST_FAILURES, RIVAL_BITS = 8, 7, 12
+# A run may end at the value one after its start's, as in compressed rows, or two after, as in some vectors.
 BOUNDS = 2
 
 
@@ -22,7 +33,9 @@ class Discovery:
 
     loads: Loads
     links: Links
-    walker: Walker
+    roots: Roots
+    has_indices: bool
+    has_pointers: bool
     random: Random
     recent: RecentLoads
     solver: Solver
@@ -34,12 +47,13 @@ class Discovery:
     run_links: Ints
     run_ends: Ints  # By each of the bounds that are tried.
 
-    def __init__(self, walker: Walker, random: Random) -> None:
-        self.walker, self.links, self.loads, self.random = walker, walker.links, walker.loads, random
+    def __init__(self, roots: Roots, random: Random, has_indices: bool, has_pointers: bool) -> None:
+        self.roots, self.links, self.loads, self.random = roots, roots.walker.links, roots.loads, random
+        self.has_indices, self.has_pointers = has_indices, has_pointers
         self.recent = RecentLoads()
         self.solver, self.studied = Solver(self.recent), -1
-        self.failures, self.rival_bases = Ints(LOADS, 3, signed=False), Ints(LINKS, 12, signed=False)
-        self.run_links = Ints(LOADS, LINKS.bit_length() + 1, fill=-1)
+        self.failures, self.rival_bases = Ints(LOADS, 3, signed=False), Ints(LINKS, RIVAL_BITS, signed=False)
+        self.run_links = Ints(LOADS, LINKS.bit_length(), fill=-1)
         self.run_ends = Ints(LOADS * BOUNDS, ADDRESS_BITS, signed=False)
 
     @inline
@@ -48,7 +62,7 @@ class Discovery:
         load = self.loads.table.use(key) if commit.missed else self.loads.table.find(key)
         if load >= 0:
             self._observe(commit, load)
-        elif commit.missed and self.random.below(8) == 0:
+        elif commit.missed and not self.links.frozen and self.random.below(ADMISSION) == 0:
             self._allocate(key, commit.byte_address, commit.size)
         if not commit.is_store:
             self.recent.add(key, commit.byte_address, commit.value, commit.size)
@@ -63,16 +77,19 @@ class Discovery:
             loads.runs[load] = min(loads.runs[load] + 1, MOST_RUN)
         else:
             self._judge_bounds(load)
+            self.run_links[load] = -1
             loads.end_run(load)
             if (commit.missed or loads.feeds[load]) and not self._is_explained(commit, load):
                 self._study(commit.byte_address, load)
-        if abs(step) < 1 << 13:
+        if abs(step) < 1 << STRIDE_BITS - 1:
             vote_for(step, loads.strides, loads.confidences, load)
         loads.addresses[load], loads.seen[load] = commit.byte_address, self.count
         if loads.feeds[load]:
             link = self.run_links[load]
             bound = self.links.bound(link) if link >= 0 else 0
-            self.walker.lead_on(commit, load, continues, self.run_ends[load * BOUNDS + bound - 1] if bound else 0)
+            self.roots.on_commit(
+                commit, load, continues, self.run_ends[load * BOUNDS + bound - 1] if bound else 0
+            )
 
     def _allocate(self, key: int, address: int, size: int) -> int:
         loads, load = self.loads, self.loads.table.insert(key)
@@ -80,12 +97,13 @@ class Discovery:
         loads.keys[load], loads.addresses[load], loads.sizes[load] = key, address, min(size, 8)
         loads.strides[load] = loads.confidences[load] = loads.mean_runs[load] = self.failures[load] = 0
         loads.runs[load], self.run_links[load] = 1, -1
-        self.walker.greet_load(load)
+        self.roots.greet(load)
         return load
 
     def _is_explained(self, commit: Commit, load: int) -> bool:
+        """If not, a link whose producer has run since is blamed. The same mistake twice moves its base."""
         loads, links, recent = self.loads, self.links, self.recent
-        since, mistaken, mistaken_value = (self.count - loads.seen[load]) % (1 << 16), -1, 0
+        since, mistaken, mistaken_value = (self.count - loads.seen[load]) % (1 << SEEN_BITS), -1, 0
         for at in range(load * MOST_SOURCES, (load + 1) * MOST_SOURCES):
             link = loads.sources[at]
             slot = recent.find(loads.keys[links.producers[link]], links.lags[link]) if link >= 0 else -1
@@ -93,8 +111,7 @@ class Discovery:
                 continue
             if abs(commit.byte_address - links.target(link, recent.values[slot])) < LINE_BYTES:
                 links.trust(link, 1)
-                if commit.missed or self.count % 4 == 0:
-                    loads.table.use(loads.keys[links.producers[link]])
+                loads.table.use(loads.keys[links.producers[link]])
                 if loads.confidences[load] > 1:
                     self._note_bounds(commit, load, link, slot)
                 return True
@@ -102,10 +119,10 @@ class Discovery:
                 mistaken, mistaken_value = link, recent.values[slot]
         if mistaken >= 0:
             base = commit.byte_address - scaled(mistaken_value, links.scales[mistaken], links.bits[mistaken])
-            if self.rival_bases[mistaken] == mix(0, base) >> 20:
+            if self.rival_bases[mistaken] == mix(0, base) >> 32 - RIVAL_BITS:
                 links.bases[mistaken] = base
                 return True
-            self.rival_bases[mistaken] = mix(0, base) >> 20
+            self.rival_bases[mistaken] = mix(0, base) >> 32 - RIVAL_BITS
             links.trust(mistaken, -1)
         return False
 
@@ -119,8 +136,8 @@ class Discovery:
     @inline
     def _judge_bounds(self, load: int) -> None:
         link, stride = self.run_links[load], self.loads.strides[load]
-        if link >= 0:
-            self.run_links[load], right = -1, 0
+        if link >= 0 and not self.links.frozen:
+            right = 0
             for bound in range(1, BOUNDS + 1):
                 short = self.run_ends[load * BOUNDS + bound - 1] - self.loads.addresses[load]
                 if 0 < short < 2 * stride and (right == 0 or bound == self.links.bounds[link]):
@@ -133,9 +150,15 @@ class Discovery:
             if abs(address - self.solver.earlier_address) >= LINE_BYTES:
                 self.studied, self.next_study = -1, self.count + REST
                 self.failures[load] = min(self.failures[load] + 1, MOST_FAILURES)
-                if self.solver.solve(address):
+                if self.solver.solve(address) and (
+                    self.has_pointers if self.solver.is_pointer else self.has_indices
+                ):
                     self._link(address, load)
-        elif self.count >= self.next_study and self.random.below(1 << self.failures[load]) == 0:
+        elif (
+            self.count >= self.next_study
+            and not self.links.frozen
+            and self.random.below(1 << self.failures[load]) == 0
+        ):
             self.studied, self.next_study = load, self.count + PATIENCE
             self.solver.remember(address)
 
@@ -149,6 +172,8 @@ class Discovery:
         link = links.add(producer, consumer)
         if link >= 0:
             links.scales[link], links.bits[link], links.lags[link] = solver.scale, solver.bits, solver.lag
-            links.bases[link] = address - scaled(recent.values[solver.slot], solver.scale, solver.bits) & ADDRESS_MASK
+            links.bases[link] = (
+                address - scaled(recent.values[solver.slot], solver.scale, solver.bits) & ADDRESS_MASK
+            )
             self.failures[consumer] = max(self.failures[consumer] - 2, 0)
-            self.walker.greet_link(link)
+            self.roots.walker.greet(link)

@@ -11,8 +11,10 @@ REGIONS, REGION_BITS, TAG_BITS = 512, 4, 12
 REGION_LINES = 1 << REGION_BITS
 # A window has a bit for each line from `BEHIND` before a miss.
 WINDOW, BEHIND = 40, 16
-PATTERNS = 256
-CERTAIN = 31
+PATTERNS, WATCHED = 256, 256
+# One miss in so many may take a pattern from another, and one in so many trains a pattern that has settled.
+ADMISSION, SAMPLING, SETTLED = 4, 8, 15
+CERTAIN, SURE, LIKELY, POSSIBLE = 31, 22, 12, 6
 # Action n fetches the first n of the three grades.
 GRADES, ACTIONS, FAVOURITE = 3, 4, 2
 
@@ -63,8 +65,10 @@ class Neighbours:
 class Footprints:
     """A pattern belongs to a load and to whether the lines on either side have missed.
 
-    A sampled miss is watched for 64 more, and then updates the chance of each line that had not yet missed.
+    A sampled miss is watched for 256 more, and then updates the chance of each line that had not yet missed.
     """
+
+    learned = ("patterns.tags", "chances", "samples", "grades")
 
     learner: Learner
     orders: Orders
@@ -76,35 +80,34 @@ class Footprints:
     samples: Ints
     grades: Ints  # Windows of the lines that are sure, likely and possible.
     misses: int
-    sure: int
-    likely: int
-    possible: int
     watched_patterns: Ints
     watched_lines: Ints
     watched_before: Ints
 
-    def __init__(self, learner: Learner, orders: Orders, random: Random, watched: int, sure: int, likely: int, possible: int) -> None:
-        self.sure, self.likely, self.possible = sure, likely, possible
+    def __init__(self, learner: Learner, orders: Orders, random: Random) -> None:
         self.learner, self.orders, self.random = learner, orders, random
         self.first_state, self.neighbours = learner.reserve(PATTERNS * ACTIONS), Neighbours()
         self.patterns = Table(PATTERNS, ways=8, tag_bits=12)
         self.chances = Ints(PATTERNS * WINDOW, CERTAIN.bit_length(), signed=False)
-        self.samples, self.grades = Ints(PATTERNS, 4, signed=False), Ints(PATTERNS * GRADES, WINDOW, signed=False)
-        self.watched_patterns = Ints(watched, PATTERNS.bit_length() + 1, fill=-1)
-        self.watched_lines = Ints(watched, LINE_ADDRESS_BITS, signed=False)
-        self.watched_before = Ints(watched, WINDOW, signed=False)
+        self.samples, self.grades = (
+            Ints(PATTERNS, SETTLED.bit_length(), signed=False),
+            Ints(PATTERNS * GRADES, WINDOW, signed=False),
+        )
+        self.watched_patterns = Ints(WATCHED, PATTERNS.bit_length(), fill=-1)
+        self.watched_lines = Ints(WATCHED, LINE_ADDRESS_BITS, signed=False)
+        self.watched_before = Ints(WATCHED, WINDOW, signed=False)
 
     def on_miss(self, access: Access) -> None:
         self.neighbours.note_miss(access.line)
         missed, ordered = self.neighbours.around(access.line)
         key = mix(missed >> BEHIND - 1 & 0b101, 0 if access.is_fetch else access.ip)
         slot, draw = self.patterns.use(key), self.random.bits()
-        if slot < 0 and draw % 4 == 0:
+        if slot < 0 and draw % ADMISSION == 0 and not self.learner.frozen:
             slot = self._allocate(key)
-        watch, self.misses = self.misses % len(self.watched_lines), self.misses + 1
-        if self.watched_patterns[watch] >= 0:
+        watch, self.misses = self.misses % WATCHED, self.misses + 1
+        if self.watched_patterns[watch] >= 0 and not self.learner.frozen:
             self._train(self.watched_patterns[watch], self.watched_lines[watch], self.watched_before[watch])
-        is_sampled = slot >= 0 and (self.samples[slot] < 15 or draw % 8 == 0)
+        is_sampled = slot >= 0 and (self.samples[slot] < SETTLED or draw % SAMPLING == 0)
         self.watched_patterns[watch] = slot if is_sampled else -1
         self.watched_lines[watch], self.watched_before[watch] = access.line, missed
         if slot >= 0 and self.grades[slot * GRADES + GRADES - 1] & ~(missed | ordered):
@@ -122,20 +125,20 @@ class Footprints:
 
     def _train(self, slot: int, line: int, before: int) -> None:
         after, _ = self.neighbours.around(line)
-        if not after >> BEHIND & 1:
+        if not after >> BEHIND & 1:  # Its region has been forgotten.
             return
-        self.samples[slot] = min(self.samples[slot] + 1, 15)
+        samples = self.samples[slot] = min(self.samples[slot] + 1, SETTLED)
         # The first few samples count for more. Random rounding keeps the narrow counters unbiased.
-        shift, rounding = 2 if self.samples[slot] < 6 else 3 if self.samples[slot] < 15 else 4, self.random.bits()
+        shift, rounding = 2 + (samples > SETTLED // 3) + (samples == SETTLED), self.random.bits()
         sure = likely = possible = 0
         for bit in range(WINDOW):
             chance = self.chances[slot * WINDOW + bit]
             error = (CERTAIN * (after >> bit & 1) - chance) * (1 - (before >> bit & 1))
             chance += error + rounding % (1 << shift) >> shift
             self.chances[slot * WINDOW + bit] = chance
-            sure |= (chance >= self.sure) << bit
-            likely |= (chance >= self.likely) << bit
-            possible |= (chance >= self.possible) << bit
+            sure |= (chance >= SURE) << bit
+            likely |= (chance >= LIKELY) << bit
+            possible |= (chance >= POSSIBLE) << bit
         self.grades[slot * GRADES], self.grades[slot * GRADES + 1] = sure, likely
         self.grades[slot * GRADES + 2] = possible
 
@@ -144,7 +147,10 @@ class Footprints:
         action = self.learner.choose(state, ACTIONS, 1.0)
         if action == NOTHING or self.orders.is_busy():
             return
-        decision, wanted = self.learner.take(state + action, NO_DECISION), self.grades[slot * GRADES + action - 1] & fresh
+        decision, wanted = (
+            self.learner.take(state + action, NO_DECISION),
+            self.grades[slot * GRADES + action - 1] & fresh,
+        )
         for turn in range(2, 2 * (WINDOW - BEHIND)):  # Nearest first.
             if wanted == 0:
                 return

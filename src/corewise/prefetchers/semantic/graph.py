@@ -1,4 +1,4 @@
-"""The program's data structures, as a graph of loads: a link says that one's value gives another's address."""
+"""The program's data structures, as a graph of loads. A link: one's value gives another's address."""
 
 from corewise.jit import Ints, component, inline
 from corewise.prefetchers.parts.table import Table
@@ -9,7 +9,7 @@ LOADS, LINKS, LINK_WAYS, MOST_SOURCES = 128, 128, 8, 3
 SCALE_SHIFT, MOST_SCALE = 3, (1 << 15) - 1
 UNIT_SCALE = 1 << SCALE_SHIFT
 TRUSTED, MOST_CONFIDENCE = 3, 7
-RUN_SHIFT, MOST_RUN = 4, 255
+STRIDE_BITS, SEEN_BITS, RUN_SHIFT, MOST_RUN = 14, 16, 4, 255
 
 
 @inline
@@ -20,6 +20,8 @@ def scaled(value: int, scale: int, bits: int) -> int:
 @component
 class Loads:
     """A run is a stretch of one load's addresses that are a stride apart."""
+
+    learned = ("table.tags", "keys", "sizes", "feeds", "sources")
 
     table: Table
     keys: Ints
@@ -36,11 +38,11 @@ class Loads:
     def __init__(self) -> None:
         self.table, self.keys = Table(LOADS, ways=8, tag_bits=KEY_BITS), Ints(LOADS, KEY_BITS, signed=False)
         self.sizes, self.addresses = Ints(LOADS, 4, signed=False), Ints(LOADS, ADDRESS_BITS, signed=False)
-        self.strides, self.confidences = Ints(LOADS, 14), Ints(LOADS, 2, signed=False)
+        self.strides, self.confidences = Ints(LOADS, STRIDE_BITS), Ints(LOADS, 2, signed=False)
         self.runs = Ints(LOADS, MOST_RUN.bit_length(), signed=False)
         self.mean_runs = Ints(LOADS, MOST_RUN.bit_length() + RUN_SHIFT, signed=False)
-        self.seen, self.feeds = Ints(LOADS, 16, signed=False), Ints(LOADS, LINK_WAYS, signed=False)
-        self.sources = Ints(LOADS * MOST_SOURCES, LINKS.bit_length() + 1, fill=-1)
+        self.seen, self.feeds = Ints(LOADS, SEEN_BITS, signed=False), Ints(LOADS, LINK_WAYS, signed=False)
+        self.sources = Ints(LOADS * MOST_SOURCES, LINKS.bit_length(), fill=-1)
 
     @inline
     def end_run(self, load: int) -> None:
@@ -59,20 +61,35 @@ class Links:
     If the address starts a run, the value `bound` items after the producer's may give the run's end.
     """
 
+    # Bases are not among them: they follow the program's arrays wherever those move.
+    learned = (
+        "producers",
+        "consumers",
+        "scales",
+        "bits",
+        "lags",
+        "confidences",
+        "bounds",
+        "bound_confidences",
+    )
+
+    frozen: bool
     loads: Loads
     producers: Ints
     consumers: Ints
     bases: Ints
     scales: Ints
     bits: Ints
-    lags: Ints
+    lags: Ints  # How often the producer runs again before its value is used.
     confidences: Ints  # Zero if it is free.
     bounds: Ints
     bound_confidences: Ints
 
     def __init__(self, loads: Loads) -> None:
         self.loads = loads
-        self.producers, self.consumers = (Ints(LINKS, (LOADS - 1).bit_length(), signed=False) for _ in range(2))
+        self.producers, self.consumers = (
+            Ints(LINKS, (LOADS - 1).bit_length(), signed=False) for _ in range(2)
+        )
         self.bases = Ints(LINKS, ADDRESS_BITS, signed=False)
         self.scales = Ints(LINKS, MOST_SCALE.bit_length(), signed=False)
         self.bits, self.lags = Ints(LINKS, 6, signed=False), Ints(LINKS, 2, signed=False)
@@ -113,6 +130,8 @@ class Links:
         return link
 
     def trust(self, link: int, change: int) -> None:
+        if self.frozen:
+            return
         confidence = self.confidences[link] = max(0, min(self.confidences[link] + change, MOST_CONFIDENCE))
         loads, producer, bit = self.loads, self.producers[link], 1 << link % LINK_WAYS
         loads.feeds[producer] = loads.feeds[producer] & ~bit | bit * (confidence >= TRUSTED)

@@ -28,7 +28,12 @@ class RecentLoads:
     @inline
     def add(self, key: int, address: int, value: int, size: int) -> None:
         slot = self.newest = (self.newest - 1) % RECENT
-        self.keys[slot], self.addresses[slot], self.values[slot], self.sizes[slot] = key, address, value, min(size, 8)
+        self.keys[slot], self.addresses[slot], self.values[slot], self.sizes[slot] = (
+            key,
+            address,
+            value,
+            min(size, 8),
+        )
 
     def copy(self, other: "RecentLoads") -> None:
         self.newest = other.newest

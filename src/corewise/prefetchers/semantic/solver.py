@@ -23,6 +23,7 @@ class Solver:
     lag: int
     scale: int
     bits: int
+    is_pointer: bool
     guessed_scale: int
     guessed_bits: int
 
@@ -48,21 +49,25 @@ class Solver:
             if fit != UNRELATED and fit >= best:
                 best, self.slot, self.lag = fit, slot, lag
                 self.scale, self.bits = self.guessed_scale, self.guessed_bits
+                self.is_pointer = _is_field(address, recent.values[slot])
         return best != UNRELATED
 
     def _fit(self, address: int, value: int, earlier_value: int) -> int:
+        """Small changes would fit by chance. A mask shows as low bits that agree while high ones do not."""
         moved, changed = address - self.earlier_address, value - earlier_value
         if changed == 0:
             return UNRELATED
         self.guessed_bits = ADDRESS_BITS
         scale = self.guessed_scale = ((moved << SCALE_SHIFT + 1) // changed + 1) // 2
         if 0 < scale <= MOST_SCALE:
-            error = abs(scaled(value, scale, ADDRESS_BITS) - scaled(earlier_value, scale, ADDRESS_BITS) - moved)
+            error = abs(
+                scaled(value, scale, ADDRESS_BITS) - scaled(earlier_value, scale, ADDRESS_BITS) - moved
+            )
             is_packed = scale < UNIT_SCALE and scale & scale - 1 == 0 and error < 8 and abs(moved) > 1024
             if (error == 0 and scale % UNIT_SCALE == 0 and abs(changed) > 8) or is_packed:
                 return SCALED
         self.guessed_scale = UNIT_SCALE
-        if -FIELDS_BEFORE <= address - value < FIELDS_AFTER:
+        if _is_field(address, value):
             return NEARBY
         for shift in range(MOST_MASKED_SHIFT + 1):
             wrapped, bits = (changed << shift) - moved >> shift, 0
@@ -74,3 +79,7 @@ class Solver:
             ):
                 return MASKED
         return UNRELATED
+
+
+def _is_field(address: int, pointer: int) -> bool:
+    return -FIELDS_BEFORE <= address - pointer < FIELDS_AFTER

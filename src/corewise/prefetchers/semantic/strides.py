@@ -5,18 +5,20 @@ from corewise.machine.memory.level import LINE_BITS
 from corewise.machine.prefetcher import Access
 from corewise.prefetchers.parts.counters import vote_for
 from corewise.prefetchers.parts.table import Table
-from corewise.prefetchers.semantic.learner import NO_DECISION, NOTHING, Learner
+from corewise.prefetchers.semantic.learner import HELD_BOLDNESS, NO_DECISION, NOTHING, Learner
 from corewise.prefetchers.semantic.orders import NEAR, Orders
 from corewise.traces.trace import LINE_BYTES
 
 LOADS, ADDRESS_BITS, STRIDE_BITS = 128, 32, 24
 # Action n keeps 2^(n-1) strides ahead, and is held for an epoch.
-ACTIONS, FAVOURITE, EPOCH, BOLDNESS = 7, 4, 63, 8.0
+ACTIONS, FAVOURITE, EPOCH = 7, 4, 63
 STEPS_PER_EVENT, MOST_SKIPPED = 3, 4
 
 
 @component
 class Strides:
+    learned = ("loads.tags",)
+
     learner: Learner
     orders: Orders
     first_state: int
@@ -30,13 +32,18 @@ class Strides:
 
     def __init__(self, learner: Learner, orders: Orders) -> None:
         self.learner, self.orders, self.first_state = learner, orders, learner.reserve(LOADS * ACTIONS)
-        self.loads, self.addresses = Table(LOADS, ways=8, tag_bits=12), Ints(LOADS, ADDRESS_BITS, signed=False)
+        self.loads, self.addresses = (
+            Table(LOADS, ways=8, tag_bits=12),
+            Ints(LOADS, ADDRESS_BITS, signed=False),
+        )
         self.strides, self.confidences = Ints(LOADS, STRIDE_BITS), Ints(LOADS, 2, signed=False)
         self.ahead, self.actions = Ints(LOADS, 6, signed=False), Ints(LOADS, 3, signed=False)
         self.epochs = Ints(LOADS, EPOCH.bit_length(), signed=False)
 
     def on_miss(self, access: Access) -> None:
         slot, address = self.loads.use(access.ip), access.byte_address % (1 << ADDRESS_BITS)
+        if slot < 0 and self.learner.frozen:
+            return
         if slot < 0:
             slot = self.loads.insert(access.ip)
             self.addresses[slot], self.confidences[slot], self.epochs[slot] = address, 0, 0
@@ -62,7 +69,7 @@ class Strides:
     def _run_ahead(self, access: Access, slot: int) -> None:
         state = self.first_state + slot * ACTIONS
         if self.epochs[slot] == 0:
-            self.actions[slot] = self.learner.choose(state, ACTIONS, BOLDNESS)
+            self.actions[slot] = self.learner.choose(state, ACTIONS, HELD_BOLDNESS)
         self.epochs[slot] -= 1
         action = self.actions[slot]
         if action == NOTHING or self.orders.is_busy():
