@@ -10,6 +10,8 @@ ACCOUNTS, TAG_BITS = 2048, 12
 TICK_SHIFT, TICK_BITS, MOST_LATENCY = 2, 14, 511
 CLOSED, QUEUED, SENT, LATE, ARRIVED = range(5)
 SPACE_CYCLES = 8.0
+# A line pays for its space with its reward, all of it by the time that any line might be used by chance.
+PATIENCE_MISSES, ERA_BITS = 8192, 8
 UTILISATION_PERIOD, UTILISATION_MEMORY = 16, 8
 
 
@@ -25,8 +27,10 @@ class Accounts:
     idle_price: float
     busy_price: float
     replies: int
+    misses: int
     utilisation: float
     tags: Ints
+    eras: Ints
     decisions: Ints
     cells: Ints
     stages: Ints
@@ -42,6 +46,7 @@ class Accounts:
             Ints(ACCOUNTS, bits, signed=False)
             for bits in (TAG_BITS, DECISION_BITS, CELL_BITS, 3, 1, 1, TICK_BITS)
         )
+        self.eras = Ints(ACCOUNTS, ERA_BITS, signed=False)
         self.latencies = Ints(ACCOUNTS, MOST_LATENCY.bit_length(), signed=False)
 
     @inline
@@ -57,6 +62,7 @@ class Accounts:
             slot = mix(0, line) % ACCOUNTS
             slot ^= self._age(slot ^ 1) > self._age(slot)
         self.tags[slot], self.stages[slot] = _tag(line), QUEUED
+        self.eras[slot] = self.misses >> ERA_BITS
         self.decisions[slot], self.cells[slot] = decision, self.learner.cell_of(decision)
 
     @inline
@@ -79,14 +85,15 @@ class Accounts:
         self.stages[slot] = CLOSED if is_late else ARRIVED
 
     def on_miss(self, access: Access) -> None:
-        slot = self.find(access.line)
+        slot, self.misses = self.find(access.line), self.misses + 1
         if slot < 0 or self.stages[slot] == LATE:
             return
         # The demand may have come first, so the clock is read from a little before the request.
         lead = ((access.issue_cycle >> TICK_SHIFT) - self.ticks[slot] + MOST_LATENCY) % (1 << TICK_BITS)
         lead = max(lead - MOST_LATENCY, 0)
         if self.stages[slot] == ARRIVED:
-            self._pay(slot, self._saved(slot, lead) + self._cost(slot))
+            waited = ((self.misses >> ERA_BITS) - self.eras[slot]) % (1 << ERA_BITS) << ERA_BITS
+            self._pay(slot, (self._saved(slot, lead) + self._cost(slot)) * max(0.0, 1 - waited / PATIENCE_MISSES))
         self.ticks[slot], self.stages[slot] = lead, LATE if self.stages[slot] == SENT else CLOSED
 
     @inline
