@@ -9,7 +9,7 @@ ACCOUNTS, TAG_BITS = 2048, 12
 # Times are in ticks of four cycles.
 TICK_SHIFT, TICK_BITS, MOST_LATENCY = 2, 14, 511
 CLOSED, QUEUED, SENT, LATE, ARRIVED = range(5)
-SPACE_CYCLES = 8.0
+SPACE_CYCLES = 3.0
 # A line pays for its space with its reward, all of it by the time that any line might be used by chance.
 PATIENCE_MISSES, ERA_BITS = 8192, 8
 UTILISATION_PERIOD, UTILISATION_MEMORY = 16, 8
@@ -93,7 +93,9 @@ class Accounts:
         lead = max(lead - MOST_LATENCY, 0)
         if self.stages[slot] == ARRIVED:
             waited = ((self.misses >> ERA_BITS) - self.eras[slot]) % (1 << ERA_BITS) << ERA_BITS
-            self._pay(slot, (self._saved(slot, lead) + self._cost(slot)) * max(0.0, 1 - waited / PATIENCE_MISSES))
+            self._pay(
+                slot, (self._saved(slot, lead) + self._cost(slot)) * max(0.0, 1 - waited / PATIENCE_MISSES)
+            )
         self.ticks[slot], self.stages[slot] = lead, LATE if self.stages[slot] == SENT else CLOSED
 
     @inline

@@ -8,7 +8,7 @@ from corewise.learning.temporal_difference import TemporalDifference, moved_towa
 OPEN_DECISIONS, DECISION_BITS, CELL_BITS = 1024, 16, 13
 NOTHING = 0  # The first action of every state. It is worth 0, and opens no decision.
 NO_DECISION = 0
-FAVOURITE_CYCLES, UNTRIED_CYCLES, EFFORT_CYCLES = 16, 8, 1
+FAVOURITE_CYCLES, UNTRIED_CYCLES, EFFORT_CYCLES = 16, 8, 0.25
 # An action that is held for many decisions is chosen seldom, so it is explored more readily.
 HELD_BOLDNESS = 8.0
 # The first step of a chain is rewarded for all of it, which varies more.

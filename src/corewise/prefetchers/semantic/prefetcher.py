@@ -46,7 +46,7 @@ class Semantic(Prefetcher):
         self,
         alpha: Fraction = 1 / 64,
         gamma: Discount = 0.9,
-        epsilon: Fraction = 0.02,
+        epsilon: Fraction = 0.01,
         memory_cycles: Entries = 256,
         idle_price: Price = 0.15,
         busy_price: Price = 2.5,

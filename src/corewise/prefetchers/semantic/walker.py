@@ -11,6 +11,7 @@ from corewise.traces.trace import LINE_BYTES
 
 # A link has two states: for chains that began ahead of the program, and for those that began level with it.
 FOLLOW, FETCH_BELOW, ACTIONS = 1, 2, 3
+BOLDNESS = 0.125  # To explore a link is to break a chain, which costs the program all the rest of it.
 STEPS, READS_PER_EVENT = 128, 8
 MOST_DEPTH, MOST_LEVEL_DEPTH, MOST_ITEMS, MOST_LINES = 15, 3, 31, 8
 FREE, READY, WAITING = 0, 1, 1 << 15
@@ -108,7 +109,7 @@ class Walker:
         deepest = self.most_depth if is_ahead else min(self.most_depth, MOST_LEVEL_DEPTH)
         for link in range(first, first + LINK_WAYS):
             state = self._state(link, is_ahead)
-            action = self.learner.choose(state, ACTIONS, 1.0) if feeds >> link - first & 1 else NOTHING
+            action = self.learner.choose(state, ACTIONS, BOLDNESS) if feeds >> link - first & 1 else NOTHING
             if action == NOTHING:
                 continue
             decision = self.learner.take(state + action, after)
