@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from corewise.errors import InputError
+from corewise.jit.declarations import is_component
 from corewise.studies.progress import Progress
 from corewise.studies.running.job import Job, Result
 from corewise.studies.running.threads import parallel
@@ -42,6 +43,9 @@ class _OnThreads:
         self, stage: str, jobs: Sequence[Job], size: Callable[[], int | None], keep: bool = True
     ) -> list[Result | None]:
         self._progress.begin(stage, size())
+        # Plain Python policies would fight for the GIL, and share `random` and PyTorch's generator.
+        if not all(is_component(policy.kind) for job in jobs for policy in job.policies):
+            return [job.run(self._progress) for job in jobs]
         return self._each(lambda job: job.run(self._progress), jobs)
 
 
