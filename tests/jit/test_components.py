@@ -78,6 +78,9 @@ class Bench:
     def minimum(self, items: Int64s, start: int, count: int) -> int:
         return items.minimum(start, count)
 
+    def spanning(self, ends: Ring, starts: Ring, point: int) -> int:
+        return ends.count_spanning(starts, point) << 8 | ends.least_spanning(starts, point) & 255
+
     def blend(self, left: Floats, right: Floats, count: int) -> float:
         left.add_scaled(1, right, 0, count, 0.3)
         return left.dot(0, right, 1, count)
@@ -121,6 +124,18 @@ def test_a_table_keeps_only_its_declared_bits(number, bits, signed):
 def test_hashes_agree_although_they_overflow(number):
     bench = Bench(Scale(1))
     assert compiled(bench.hashed)(number) == bench.hashed(number)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=70), st.integers(0, 30)
+)
+def test_the_intervals_that_span_a_point(intervals, point):
+    bench, starts, ends = Bench(Scale(1)), Ring(len(intervals)), Ring(len(intervals))
+    for place, interval in enumerate(intervals):
+        starts[place], ends[place] = interval
+    spanning = [end for start, end in intervals if start <= point < end]
+    expected = len(spanning) << 8 | min(spanning, default=255)
+    assert compiled(bench.spanning)(ends, starts, point) == bench.spanning(ends, starts, point) == expected
 
 
 @given(st.lists(st.integers(-3, 30), min_size=1, max_size=70), st.data())

@@ -140,3 +140,61 @@ def test_reserved_ways_are_lost_to_data():
     assert simulate(trace, Reserving(), config, warmup=12_000)["caches"]["llc"]["misses"] > 9000
     with pytest.raises(InputError, match="cannot reserve 14 of the 8 ways"):
         simulate(trace, Reserving(), machine_with(llc=None))
+
+
+class Committer(Prefetcher):
+    needs = frozenset({"values"})
+    placement = Placement(trigger="misses", stores=True, fetches=True)
+
+    def __init__(self):
+        self.commits, self.fetches = [], []
+
+    def on_access(self, access):
+        self.fetches += [access.line] * access.is_fetch
+
+    def on_commit(self, commit):
+        self.commits.append(Recorder.seen(commit))
+
+
+def test_commits_come_in_program_order_once_the_data_have_arrived():
+    committer, recorder = Committer(), Recorder()
+    simulate(small_program(), committer)
+    simulate(small_program(), recorder)
+    assert [
+        (each.byte_address, each.value, each.missed, each.is_store) for each in committer.commits[:3]
+    ] == [
+        (HEAP + 24, 77, True, False),
+        (HEAP + 16, 0, False, False),
+        (HEAP + 640, 0, True, True),
+    ]
+    assert (committer.commits[0].size, committer.commits[0].cycle) == (8, recorder.values[0].cycle)
+    assert committer.fetches == [CODE >> 6]
+
+
+@pytest.mark.parametrize("levels_down", [0, 1, 2])
+def test_a_reply_says_when_the_line_came_and_what_it_cost(levels_down):
+    class Asker(Prefetcher):
+        def __init__(self):
+            self.replies = []
+
+        def on_access(self, access):
+            access.prefetch((HEAP >> 6) + 30, levels_down)
+
+        def on_reply(self, reply):
+            self.replies.append(Recorder.seen(reply))
+
+    asker = Asker()
+    simulate(small_program(), asker)
+    first, second = sorted(asker.replies, key=lambda reply: reply.redundant)[:2]
+    assert (first.line, first.levels_down, first.resident) == (
+        (HEAP >> 6) + 30,
+        levels_down,
+        levels_down == 0,
+    )
+    assert (first.from_memory, first.redundant, second.from_memory, second.redundant) == (
+        True,
+        False,
+        False,
+        True,
+    )
+    assert first.latency_cycles > 100

@@ -10,7 +10,7 @@ from corewise.jit import component
 from corewise.learning.hashing import mix
 from corewise.machine.machine import Installed, Machine
 from corewise.machine.measurement import measure
-from corewise.machine.prefetcher import Access, Event, Fill, Placement, Prefetcher, Value
+from corewise.machine.prefetcher import Access, Commit, Event, Fill, Placement, Prefetcher, Reply, Value
 from corewise.prefetchers import CATALOGUE
 from corewise.traces.program import Program
 from corewise.traces.synthetic import HEAP, NEXT, SECOND_HEAP, linked_list, strides
@@ -41,6 +41,14 @@ class Cheat(Prefetcher):
 
     def on_value(self, load: Value) -> None:
         load.prefetch(load.value >> 6)
+
+    def on_commit(self, commit: Commit) -> None:
+        commit.prefetch(commit.value >> 6)
+
+    def on_reply(self, reply: Reply) -> None:
+        node = reply.machine.read(reply.line * 64 + NEXT, 8)
+        if node and not reply.redundant:
+            reply.prefetch(node >> 6)
 
 
 def speedup_of_cheat(trace, level):
@@ -92,6 +100,9 @@ class Gossip(Prefetcher):
 
     def on_value(self, load):
         self.tell(load, load.value)
+
+    def on_commit(self, commit):
+        self.tell(commit, commit.value)
 
 
 SECRET, COPY = SECOND_HEAP, HEAP + 512

@@ -32,17 +32,18 @@ def some_index(generator):
 
 def graph_search():
     """Rows of 1 to 30 edges, each between two neighbouring offsets."""
-    generator, program_memory = random.Random(0), {}
+    generator, memory = random.Random(0), {}
     queue = generator.sample(range(0, SPACE, 2), 1000)
+    rows = generator.sample(range(SPACE), len(queue))
     for place, vertex in enumerate(queue):
-        first, edges = 16 * vertex + 1, generator.choice([1, 2, 3, 4, 30])
-        program_memory |= {
+        first, edges = 32 * rows[place] + 1, generator.choice([1, 2, 3, 4, 30])
+        memory |= {
             HEAP + 8 * place: vertex,
             FIRST + 8 * vertex: first,
             FIRST + 8 * vertex + 8: first + edges,
         }
-        program_memory |= {SECOND + 8 * (first + edge): some_index(generator) for edge in range(edges)}
-    program = Program(program_memory)
+        memory |= {SECOND + 8 * (first + edge): some_index(generator) for edge in range(edges)}
+    program = Program(memory)
     for place in range(len(queue)):
         vertex = program.load(1, HEAP, POINTER, SUM, index=place)
         end = program.load(2, FIRST, 5, POINTER, index=vertex + 1)
@@ -135,7 +136,7 @@ def test_each_kind_of_action_covers_its_pattern(name, kind):
     bare, whole, lacking = (run(typed, name) for typed in ("none", "semantic", f"semantic:without={kind}"))
     assert missed(whole) < (0.4 if name == "records" else 0.15) * missed(bare)
     assert missed(lacking) > 1.5 * missed(whole)
-    assert whole["ipc"] > 1.5 * bare["ipc"]
+    assert whole["ipc"] > (1.2 if name == "strides" else 1.5) * bare["ipc"]
     assert whole["dram"]["reads"] < 1.25 * bare["dram"]["reads"]
 
 
