@@ -33,7 +33,7 @@ def some_index(generator):
 def graph_search():
     """Rows of 1 to 30 edges, each between two neighbouring offsets."""
     generator, memory = random.Random(0), {}
-    queue = generator.sample(range(0, SPACE, 2), 1000)
+    queue = generator.sample(range(0, SPACE, 2), 3000)
     rows = generator.sample(range(SPACE), len(queue))
     for place, vertex in enumerate(queue):
         first, edges = 32 * rows[place] + 1, generator.choice([1, 2, 3, 4, 30])
