@@ -14,8 +14,8 @@ from typing import NamedTuple
 from corewise.machine.loading import load_machine
 from corewise.report.table import print_table
 from corewise.settings import parse_count
-from corewise.studies.choices import parse_choices
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import parse_choices
+from corewise.studies.prefetching.runner import Plan, run_plan
 
 VARIANTS = {"no": "none", "l1d_next_line": "next-line", "l1d_ip_stride": "ip-stride"}
 COLUMN_PREFIXES = {"l1d": "l1d", "l2": "l2c", "llc": "llc"}

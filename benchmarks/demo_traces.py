@@ -5,12 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from corewise.files import written_whole
-from corewise.studies import study_file
+from corewise.studies.files import DEMO_TRACES
 from corewise.traces import cwt_writer, open_trace
 from corewise.workloads.store import check_installed, record_workload
 from corewise.workloads.suite import Workload
 
-FOLDER = Path(study_file.__file__).with_name("traces")
 INSTRUCTIONS, LEVEL = 2_000_000, 19
 JOIN = """
     create table t(id integer primary key, name text, other int);
@@ -49,6 +48,6 @@ WORKLOADS = [
 if __name__ == "__main__":
     check_installed(WORKLOADS)
     for workload in WORKLOADS:
-        with TemporaryDirectory() as folder, written_whole(FOLDER / f"{workload.name}.cwt") as file:
+        with TemporaryDirectory() as folder, written_whole(DEMO_TRACES / f"{workload.name}.cwt") as file:
             record_workload(workload, Path(folder, "trace.cwt"), INSTRUCTIONS)
             cwt_writer.write(open_trace(Path(folder, "trace.cwt")), file, LEVEL)

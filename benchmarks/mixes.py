@@ -15,7 +15,7 @@ from corewise.machine.measurement import measure
 from corewise.machine.multicore.mix import Mix
 from corewise.report.table import print_table
 from corewise.settings import parse_count
-from corewise.studies.choices import parse_choices
+from corewise.studies.policies.prefetchers import parse_choices
 from corewise.traces import open_trace
 from corewise.traces.trace import Trace
 

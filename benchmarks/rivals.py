@@ -7,8 +7,8 @@ from statistics import fmean, geometric_mean
 
 from corewise.machine.loading import load_machine
 from corewise.report.table import print_table
-from corewise.studies.choices import NO_PREFETCHER, parse_choices
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+from corewise.studies.prefetching.runner import Plan, run_plan
 
 
 def speedups(path: Path, rows: list[dict[str, str]], machine: str) -> dict[str, tuple[float, float]]:

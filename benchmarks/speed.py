@@ -18,8 +18,8 @@ from tempfile import TemporaryDirectory
 from corewise.machine.loading import load_machine
 from corewise.report.table import print_table
 from corewise.settings import parse_count
-from corewise.studies.choices import parse_choices
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import parse_choices
+from corewise.studies.prefetching.runner import Plan, run_plan
 from corewise.traces import open_trace, save_trace
 
 REPEATS = 3

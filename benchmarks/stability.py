@@ -11,7 +11,7 @@ from corewise.machine.loading import load_machine
 from corewise.machine.machine import Machine
 from corewise.report.table import print_table
 from corewise.settings import parse_count
-from corewise.studies.choices import parse_choices
+from corewise.studies.policies.prefetchers import parse_choices
 from corewise.traces import open_trace
 from corewise.traces.trace import Trace
 from corewise.workloads.store import check_installed, chosen, record_workload

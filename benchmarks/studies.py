@@ -8,10 +8,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from corewise.studies.runner import run_plan
-from corewise.studies.study_file import NAMED, load_study
-
-TRACES = NAMED["demo"].parents[1] / "traces"
+from corewise.studies.files import DEMO_TRACES
+from corewise.studies.prefetching.runner import run_plan
+from corewise.studies.prefetching.study_file import load_study
 
 
 def timed(study: Path, folder: str, *options: str) -> tuple[float, float]:
@@ -28,7 +27,7 @@ def timed(study: Path, folder: str, *options: str) -> tuple[float, float]:
 
 def write(study: Path, prefetchers: str, seeds: int, window: str = "") -> None:
     study.write_text(
-        f"traces = ['{TRACES}/*.cwt']\nprefetchers = {prefetchers}\nseeds = {[*range(seeds)]}\n{window}"
+        f"traces = ['{DEMO_TRACES}/*.cwt']\nprefetchers = {prefetchers}\nseeds = {[*range(seeds)]}\n{window}"
     )
 
 

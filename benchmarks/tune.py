@@ -16,8 +16,8 @@ from statistics import geometric_mean
 from corewise.jit import storage_bits
 from corewise.machine.loading import load_machine
 from corewise.settings import parse_count
-from corewise.studies.choices import parse_choices
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import parse_choices
+from corewise.studies.prefetching.runner import Plan, run_plan
 
 LEAST_GAIN = 0.002
 MOST_BYTES = 450_000  # No rival may be larger than sarsa-dqn, and each may be as large.

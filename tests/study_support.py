@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from support import DATA, SQLITE
 
-from corewise.studies.runner import run_plan
-from corewise.studies.study_file import load_study
+from corewise.studies.prefetching.runner import run_plan
+from corewise.studies.prefetching.study_file import load_study
 
 CHASE = DATA / "micro" / "chase_l2.champsimtrace.xz"
 # Plain Python, so nothing is compiled. Each run that starts leaves a line in `log`.

@@ -10,7 +10,7 @@ from corewise.machine.config import MachineConfig
 from corewise.machine.loading import load_machine
 from corewise.machine.machine import Installed, Machine
 from corewise.machine.measurement import measure
-from corewise.studies.choices import parse_choices
+from corewise.studies.policies.prefetchers import parse_choices
 from corewise.traces.program import Program
 from corewise.traces.synthetic import HEAP
 

@@ -14,7 +14,7 @@ from corewise import InputError
 from corewise.authoring.starting import start_policy
 from corewise.jit import Ints, component
 from corewise.machine.prefetcher import Access, Placement, Prefetcher
-from corewise.studies.choices import parse_choice
+from corewise.studies.policies.prefetchers import parse_choice
 from corewise.thermal.scheduler import Scheduler
 
 MIXED = mixed_program(2000).trace("mixed")

@@ -3,7 +3,7 @@ from support import SQLITE, build, refusal
 
 from corewise.errors import ComponentError
 from corewise.machine.measurement import measure
-from corewise.studies.policies import blamed_on
+from corewise.studies.policies.user_files import blamed_on
 from corewise.traces.synthetic import strides
 
 SOURCE = """\

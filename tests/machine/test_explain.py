@@ -10,7 +10,7 @@ from corewise.machine.prefetcher import HOOKS, Prefetcher
 from corewise.machine.profiling.causes import Traced
 from corewise.machine.profiling.profile import load_ips, profile
 from corewise.report.explanation import print_explanation
-from corewise.studies.explanation import explain
+from corewise.studies.prefetching.explanation import explain
 from corewise.traces import open_trace, save_trace
 from corewise.traces.program import CODE, Program
 from corewise.traces.symbols import Place, Span, Symbols

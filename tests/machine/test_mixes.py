@@ -10,7 +10,7 @@ from corewise.errors import InputError
 from corewise.machine.machine import Installed
 from corewise.machine.multicore.mix import Mix, measure_mix
 from corewise.machine.prefetcher import Placement, Prefetcher
-from corewise.studies.choices import parse_choices
+from corewise.studies.policies.prefetchers import parse_choices
 from corewise.traces import save_trace
 from corewise.traces.program import Program
 from corewise.traces.synthetic import HEAP

@@ -12,7 +12,7 @@ from corewise.machine.measurement import measure
 from corewise.prefetchers import CATALOGUE
 from corewise.prefetchers.parts.bell import Bell
 from corewise.prefetchers.parts.table import Table
-from corewise.studies.choices import parse_choice, parse_choices
+from corewise.studies.policies.prefetchers import parse_choice, parse_choices
 from corewise.traces import open_trace
 
 VARIANTS = [

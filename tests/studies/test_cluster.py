@@ -12,8 +12,8 @@ import pytest
 from study_support import eventually, plan_of, started, study, write_study
 
 from corewise.errors import InputError
-from corewise.studies.progress import Progress
-from corewise.studies.runner import run_plan
+from corewise.studies.prefetching.runner import run_plan
+from corewise.studies.running.progress import Progress
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 

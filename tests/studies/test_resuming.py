@@ -16,14 +16,14 @@ from corewise.prefetchers.ip_stride import IpStride
 from corewise.prefetchers.sms import Sms
 from corewise.report.folder import save_study
 from corewise.report.summary import Summary
-from corewise.studies.choices import parse_choices
-from corewise.studies.runner import run_plan
+from corewise.studies.policies.prefetchers import parse_choices
+from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.prefetching.runner import run_plan
 from corewise.studies.running import code, store
 from corewise.studies.running.runner import FailedRunsError
 from corewise.studies.thermal_job import ThermalRun
 from corewise.studies.thermal_runner import run_thermal_plan
 from corewise.studies.thermal_study_file import load_thermal_study
-from corewise.studies.trace_jobs import Simulation
 
 
 def stored(folder):

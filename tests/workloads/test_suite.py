@@ -12,8 +12,8 @@ from support import DEMO_TRACES, SQLITE, cli, refusal
 from corewise.errors import InputError
 from corewise.report.page import report_html
 from corewise.report.summary import Summary
-from corewise.studies.runner import run_plan
-from corewise.studies.study_file import load_study
+from corewise.studies.prefetching.runner import run_plan
+from corewise.studies.prefetching.study_file import load_study
 from corewise.traces import open_trace
 from corewise.workloads import store
 from corewise.workloads.suite import GROUPS, HELD_OUT, KERNELS, PROGRAMS, WORKLOADS

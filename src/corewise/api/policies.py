@@ -11,8 +11,8 @@ from corewise.authoring.prefetcher_contract import check_prefetcher
 from corewise.authoring.scheduler_contract import check_scheduler
 from corewise.errors import InputError
 from corewise.learning.state import State
-from corewise.studies.choices import NO_PREFETCHER, Choice, parse_choice, parse_choices
 from corewise.studies.grids import as_typed, points
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice, parse_choice, parse_choices
 from corewise.studies.scheduler_choices import SchedulerChoice, parse_scheduler
 from corewise.thermal.scheduler import Scheduler
 

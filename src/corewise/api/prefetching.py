@@ -9,10 +9,10 @@ from corewise.errors import InputError
 from corewise.learning.state import State
 from corewise.machine.config import LEVELS
 from corewise.machine.loading import DEFAULT_PRESET, load_machine
-from corewise.studies import explanation
-from corewise.studies.choices import NO_PREFETCHER, parse_choices
-from corewise.studies.progress import Progress
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+from corewise.studies.prefetching import explanation
+from corewise.studies.prefetching.runner import Plan, run_plan
+from corewise.studies.running.progress import Progress
 from corewise.studies.training import trained_prefetcher
 
 

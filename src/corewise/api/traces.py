@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-import corewise.studies
 from corewise.api.arguments import Count, File, count_of, path_of
 from corewise.errors import InputError
 from corewise.settings import unknown
+from corewise.studies.files import DEMO_TRACES
 from corewise.traces import open_trace
 from corewise.traces.summary import summarise
 from corewise.traces.trace import Batch, Trace
@@ -20,7 +20,7 @@ Columns = dict[str, NDArray[Any]]
 
 def demo_traces() -> list[Path]:
     """The three short traces that come with corewise."""
-    return sorted(Path(corewise.studies.__file__).with_name("traces").glob("*.cwt"))
+    return sorted(DEMO_TRACES.glob("*.cwt"))
 
 
 def info(trace: File) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from corewise.errors import ComponentError, InputError
 from corewise.learning.saving import changed, saved
 from corewise.learning.state import State
-from corewise.studies.choices import Choice
-from corewise.studies.learners import Start
-from corewise.studies.policies import blamed_on
+from corewise.studies.policies.learners import Start
+from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.scheduler_choices import SchedulerChoice
 
 AnyChoice = TypeVar("AnyChoice", Choice, SchedulerChoice)

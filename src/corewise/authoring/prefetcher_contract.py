@@ -14,8 +14,8 @@ from corewise.machine.loading import load_machine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.machine.prefetcher import HOOKS, Prefetcher
-from corewise.studies.choices import Choice
-from corewise.studies.learners import state_of
+from corewise.studies.policies.learners import state_of
+from corewise.studies.policies.prefetchers import Choice
 from corewise.traces.program import Program
 from corewise.traces.synthetic import HEAP, POINTER, SECOND_HEAP, SUM
 from corewise.traces.trace import LINE_BYTES, WORD_BYTES, Trace

@@ -14,7 +14,7 @@ def check(
     """Test a prefetcher or a scheduler against the rules that all must keep."""
     from corewise.authoring.prefetcher_contract import check_prefetcher
     from corewise.authoring.scheduler_contract import check_scheduler
-    from corewise.studies.choices import parse_choice
+    from corewise.studies.policies.prefetchers import parse_choice
     from corewise.studies.scheduler_choices import parse_scheduler
 
     is_prefetcher = kind is Kind.PREFETCHER

@@ -27,8 +27,8 @@ def compare(
     from corewise.machine.loading import load_machine
     from corewise.report.summary import Summary
     from corewise.report.terminal import print_comparison
-    from corewise.studies.choices import parse_choices
-    from corewise.studies.runner import Plan, run_plan
+    from corewise.studies.policies.prefetchers import parse_choices
+    from corewise.studies.prefetching.runner import Plan, run_plan
 
     check_page(report)
     choices, loaded = {typed: parse_choices(typed) for typed in prefetchers}, load_machine(machine)

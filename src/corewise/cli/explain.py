@@ -22,8 +22,8 @@ def explain(
 ) -> None:
     """Show the loads that stall a run most, and what a prefetcher did for them."""
     from corewise.machine.loading import load_machine
-    from corewise.studies import explanation
-    from corewise.studies.choices import NO_PREFETCHER
+    from corewise.studies.policies.prefetchers import NO_PREFETCHER
+    from corewise.studies.prefetching import explanation
 
     prefetcher, *others = prefetchers or [NO_PREFETCHER]
     if others:

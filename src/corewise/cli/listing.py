@@ -12,10 +12,10 @@ def listing(as_json: AsJson = False) -> None:
     from corewise.jit import storage_bits
     from corewise.machine.loading import PRESETS
     from corewise.machine.prefetcher import Prefetcher
-    from corewise.studies.choices import parse_choices
-    from corewise.studies.policies import installed
+    from corewise.studies.files import NAMED
+    from corewise.studies.policies.finding import installed
+    from corewise.studies.policies.prefetchers import parse_choices
     from corewise.studies.scheduler_choices import parse_scheduler
-    from corewise.studies.study_file import NAMED
     from corewise.thermal.scheduler import Scheduler
     from corewise.thermal.simulator.scenario import Scenario
 

@@ -11,7 +11,7 @@ from corewise.errors import InputError, printable
 from corewise.files import check_destination, written_whole
 
 if TYPE_CHECKING:
-    from corewise.studies.progress import Progress
+    from corewise.studies.running.progress import Progress
 
 
 def print_json(value: object) -> None:
@@ -38,7 +38,7 @@ def save_text(path: Path, text: str) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    from corewise.studies.progress import Progress
+    from corewise.studies.running.progress import Progress
 
     if not sys.stderr.isatty():
         yield Progress(note=note)

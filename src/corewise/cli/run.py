@@ -28,8 +28,8 @@ def run(
     """Simulate one trace or a multi-core mix, with a prefetcher at any of the data caches."""
     from corewise.machine.config import LEVELS
     from corewise.machine.loading import load_machine
-    from corewise.studies.choices import NO_PREFETCHER, parse_choices
-    from corewise.studies.runner import Plan, run_plan
+    from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+    from corewise.studies.prefetching.runner import Plan, run_plan
 
     loaded = load_machine(machine)
     typed = loaded.prefetchers | {

@@ -25,7 +25,7 @@ def prefetcher(
 ) -> None:
     """Train a prefetcher on traces."""
     from corewise.machine.loading import load_machine
-    from corewise.studies.choices import parse_choice
+    from corewise.studies.policies.prefetchers import parse_choice
     from corewise.studies.training import trained_prefetcher
 
     _check(output, force)
@@ -50,7 +50,7 @@ def scheduler(
 ) -> None:
     """Train a scheduler on a simulated chip."""
     from corewise.settings import validated
-    from corewise.studies.policies import key_values
+    from corewise.studies.policies.settings import key_values
     from corewise.studies.scheduler_choices import parse_scheduler
     from corewise.studies.thermal_cases import Case
     from corewise.studies.training import trained_scheduler

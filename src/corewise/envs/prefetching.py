@@ -23,8 +23,8 @@ from corewise.machine.prefetching.requests import LINE_MASK, MOST_REQUESTS
 from corewise.prefetchers.parts.pages import PAGE_LINES, offset_of
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
 from corewise.settings import Settings, validated
-from corewise.studies.study_file import Count
-from corewise.studies.window import Window
+from corewise.studies.files import Count
+from corewise.studies.prefetching.window import Window
 from corewise.traces.summary import summarise
 from corewise.traces.trace import Trace
 

@@ -22,7 +22,7 @@ from corewise.report.summary import (
     fates_of,
     outcomes_of,
 )
-from corewise.studies.choices import NO_PREFETCHER
+from corewise.studies.policies.prefetchers import NO_PREFETCHER
 
 Drawing = Callable[[], Figure]
 

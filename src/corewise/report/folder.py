@@ -15,10 +15,10 @@ from corewise.report.page import drawings_of, report_html
 from corewise.report.summary import Summary
 from corewise.report.thermal_page import thermal_drawings, thermal_html
 from corewise.report.thermal_summary import ThermalSummary
-from corewise.studies.progress import Progress
-from corewise.studies.runner import run_plan
+from corewise.studies.prefetching.runner import run_plan
+from corewise.studies.prefetching.study_file import load_study
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError
-from corewise.studies.study_file import load_study
 from corewise.studies.thermal_runner import run_thermal_plan
 from corewise.studies.thermal_study_file import is_thermal_study, load_thermal_study
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from corewise.machine.measurement import Result
 from corewise.report.summary import RATES
 from corewise.report.table import print_table
-from corewise.studies.window import short_name
+from corewise.studies.prefetching.window import short_name
 
 
 def print_mix(run: Result) -> None:

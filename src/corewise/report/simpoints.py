@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 
 from corewise.machine.measurement import Result
-from corewise.studies.baselines import compare_with_baselines
-from corewise.studies.totals import summed, totals_of
+from corewise.studies.prefetching.baselines import compare_with_baselines
+from corewise.studies.prefetching.totals import summed, totals_of
 
 _SHARED = "groups", "prefetcher", "machine", "seed", "warmup", "curve", "settings"
 

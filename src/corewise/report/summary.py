@@ -11,9 +11,9 @@ from corewise.machine.config import LEVELS
 from corewise.machine.measurement import Result
 from corewise.report.intervals import margin_of
 from corewise.report.simpoints import by_program
-from corewise.studies.baselines import pairing_of, relative_traffic
-from corewise.studies.choices import NO_PREFETCHER
-from corewise.studies.window import short_name
+from corewise.studies.policies.prefetchers import NO_PREFETCHER
+from corewise.studies.prefetching.baselines import pairing_of, relative_traffic
+from corewise.studies.prefetching.window import short_name
 
 Cell = list[Result]  # One trace and one prefetcher: a run for each seed.
 MEAN = "geometric mean"

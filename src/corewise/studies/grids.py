@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from corewise.errors import InputError
-from corewise.studies.choices import NO_PREFETCHER
+from corewise.studies.policies.prefetchers import NO_PREFETCHER
 from corewise.studies.scheduler_choices import BASELINE, CAPPED
 
 MOST_POINTS = 10_000

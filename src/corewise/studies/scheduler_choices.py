@@ -8,8 +8,9 @@ from typing import Any
 
 from corewise.errors import InputError
 from corewise.schedulers import CATALOGUE
-from corewise.studies.learners import Start, own_settings
-from corewise.studies.policies import built, checked_class, complete_settings, key_values, policy_class
+from corewise.studies.policies.finding import checked_class, policy_class
+from corewise.studies.policies.learners import Start, own_settings
+from corewise.studies.policies.settings import built, complete_settings, key_values
 from corewise.thermal.scheduler import HOOKS, Scheduler
 from corewise.thermal.view import Topology
 

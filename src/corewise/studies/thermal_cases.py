@@ -8,10 +8,10 @@ from pydantic import model_validator
 
 from corewise.errors import InputError
 from corewise.machine.loading import load_machine
-from corewise.studies.choices import NO_PREFETCHER, parse_choices
-from corewise.studies.energy import phase_watts
-from corewise.studies.progress import Progress
-from corewise.studies.runner import Plan, run_plan
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+from corewise.studies.prefetching.energy import phase_watts
+from corewise.studies.prefetching.runner import Plan, run_plan
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError
 from corewise.thermal.simulator.chip import Chip, is_mesh
 from corewise.thermal.simulator.measurement import Experiment

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from corewise.errors import InputError
-from corewise.studies.progress import Progress
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError, runner_for
 from corewise.studies.running.store import digest_of
 from corewise.studies.scheduler_choices import BASELINE, CAPPED, SchedulerChoice, parse_scheduler

@@ -8,8 +8,8 @@ from pydantic import Field
 from corewise.errors import InputError
 from corewise.settings import Settings, read_settings, validated
 from corewise.studies import grids
+from corewise.studies.files import NAMED, Entries, Seed
 from corewise.studies.scheduler_choices import parse_scheduler
-from corewise.studies.study_file import NAMED, Entries, Seed
 from corewise.studies.thermal_cases import Case
 from corewise.studies.thermal_runner import ThermalPlan
 

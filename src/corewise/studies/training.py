@@ -8,10 +8,10 @@ from corewise.errors import InputError
 from corewise.learning.state import State
 from corewise.machine.config import MachineConfig
 from corewise.machine.machine import Machine
-from corewise.studies.choices import Choice
-from corewise.studies.learners import Start, check_learns, state_of
-from corewise.studies.policies import blamed_on
-from corewise.studies.progress import Progress
+from corewise.studies.policies.learners import Start, check_learns, state_of
+from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.user_files import blamed_on
+from corewise.studies.running.progress import Progress
 from corewise.studies.scheduler_choices import SchedulerChoice
 from corewise.studies.thermal_cases import Case
 from corewise.thermal.simulator.simulation import topology_of

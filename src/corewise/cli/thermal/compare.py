@@ -48,7 +48,7 @@ def compare(
 ) -> None:
     """Compare schedulers with linux and linux-capped on a simulated chip."""
     from corewise.settings import validated
-    from corewise.studies.policies import key_values
+    from corewise.studies.policies.settings import key_values
     from corewise.studies.thermal_cases import Case
     from corewise.studies.thermal_runner import ThermalPlan, run_thermal_plan
 

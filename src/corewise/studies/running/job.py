@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from corewise import __version__
-from corewise.studies.progress import Progress
+from corewise.studies.running.progress import Progress
 
 Result = dict[str, Any]
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from corewise.errors import InputError
-from corewise.studies.progress import Progress
 from corewise.studies.running.code import Code, load
 from corewise.studies.running.job import Job, Result
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.store import content_digest
 
 Outcome = Result | str  # Text is the cause of a failure.

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from corewise.errors import InputError
 from corewise.jit.declarations import is_component
-from corewise.studies.progress import Progress
 from corewise.studies.running.job import Job, Result
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.threads import parallel
 
 

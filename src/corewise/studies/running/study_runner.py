@@ -9,12 +9,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from corewise.studies.progress import Progress
 from corewise.studies.running.cluster import connected
 from corewise.studies.running.code import Code, code_of
 from corewise.studies.running.job import Job, Result, versions
 from corewise.studies.running.parcel import Outcome, cause_of, packed
 from corewise.studies.running.processes import Processes
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.store import Store, content_digest, digest_of
 from corewise.studies.running.threads import thread_pool
 

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from corewise.studies.progress import Progress
+from corewise.studies.running.progress import Progress
 
 Item = TypeVar("Item")
 

@@ -11,13 +11,13 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.machine.profiling.profile import Profile, load_ips, profile
-from corewise.studies.choices import Choice, parse_choices
-from corewise.studies.policies import blamed_on
-from corewise.studies.progress import Progress
+from corewise.studies.policies.prefetchers import Choice, parse_choices
+from corewise.studies.policies.user_files import blamed_on
+from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.threads import parallel
-from corewise.studies.trace_jobs import Simulation
-from corewise.studies.window import Window
 from corewise.traces.symbols import Place
 from corewise.traces.trace import Trace
 

@@ -12,8 +12,9 @@ from corewise.machine.machine import Installed
 from corewise.machine.prefetcher import HOOKS, Placement, Prefetcher
 from corewise.prefetchers import CATALOGUE
 from corewise.settings import unknown
-from corewise.studies.learners import Start, own_settings
-from corewise.studies.policies import built, checked_class, complete_settings, key_values, policy_class
+from corewise.studies.policies.finding import checked_class, policy_class
+from corewise.studies.policies.learners import Start, own_settings
+from corewise.studies.policies.settings import built, complete_settings, key_values
 from corewise.traces.trace import COLUMNS
 
 NO_PREFETCHER = "none"

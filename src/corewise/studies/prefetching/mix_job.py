@@ -7,12 +7,12 @@ from pathlib import Path
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.measurement import Result
 from corewise.machine.multicore.mix import Mix, check_cores, measure_mix
-from corewise.studies.choices import Choice
-from corewise.studies.policies import blamed_on
-from corewise.studies.progress import Progress
+from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.user_files import blamed_on
+from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
-from corewise.studies.trace_jobs import Simulation
-from corewise.studies.window import Window
+from corewise.studies.running.progress import Progress
 from corewise.traces import open_trace
 from corewise.traces.trace import Trace
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from corewise.errors import InputError
 from corewise.machine.config import MOST_CORES
 from corewise.settings import unknown
-from corewise.studies.runner import Plan, SimPoint
-from corewise.studies.window import short_name
+from corewise.studies.prefetching.runner import Plan, SimPoint
+from corewise.studies.prefetching.window import short_name
 from corewise.workloads.store import chosen, path_of
 from corewise.workloads.suite import GROUPS, WORKLOADS
 

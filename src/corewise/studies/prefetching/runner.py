@@ -15,15 +15,15 @@ from corewise.errors import InputError
 from corewise.files import make_folder
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.measurement import Result
-from corewise.studies.baselines import compare_with_baselines
-from corewise.studies.choices import NO_PREFETCHER, Choice
-from corewise.studies.labelling import labelled
-from corewise.studies.mix_job import MixSimulation
-from corewise.studies.progress import Progress
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice
+from corewise.studies.prefetching.baselines import compare_with_baselines
+from corewise.studies.prefetching.jobs import FirstTouches, Simulation, Staging
+from corewise.studies.prefetching.labelling import labelled
+from corewise.studies.prefetching.mix_job import MixSimulation
+from corewise.studies.prefetching.window import WARM_UP_SHARE, Window, needs_staging
+from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError, Runner, runner_for
 from corewise.studies.running.store import content_digest
-from corewise.studies.trace_jobs import FirstTouches, Simulation, Staging
-from corewise.studies.window import WARM_UP_SHARE, Window, needs_staging
 from corewise.traces.trace import Trace
 
 MOST_RUNS = 100_000

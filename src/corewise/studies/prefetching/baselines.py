@@ -1,7 +1,7 @@
 """Each run against the one without a prefetcher on the same trace, machine and seed."""
 
 from corewise.machine.measurement import Result
-from corewise.studies.choices import NO_PREFETCHER
+from corewise.studies.policies.prefetchers import NO_PREFETCHER
 
 
 def compare_with_baselines(runs: list[Result]) -> None:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from corewise.errors import InputError
 from corewise.files import written_whole
-from corewise.studies.progress import Progress
+from corewise.studies.running.progress import Progress
 from corewise.traces import cwt, cwt_writer, open_trace
 from corewise.traces.trace import Trace
 

@@ -1,10 +1,10 @@
 """A job's result, with all that says what it was of. A stored result has only the names that it had then."""
 
 from corewise.machine.measurement import Result
-from corewise.studies.energy import energy_of
-from corewise.studies.mix_job import MixSimulation
-from corewise.studies.totals import totals_of
-from corewise.studies.trace_jobs import Simulation
+from corewise.studies.prefetching.energy import energy_of
+from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.prefetching.mix_job import MixSimulation
+from corewise.studies.prefetching.totals import totals_of
 
 
 def labelled(job: Simulation | MixSimulation, result: Result) -> Result:

@@ -1,35 +1,26 @@
-"""A study: a plan written in a TOML file, or shipped under a name."""
+"""A study of prefetchers: a plan written in a TOML file, or shipped under a name."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from corewise.errors import InputError
 from corewise.machine.loading import DEFAULT_PRESET
-from corewise.settings import MOST_SEED, Settings, parse_count, read_settings, unknown, validated
+from corewise.settings import Settings, read_settings, unknown, validated
 from corewise.studies import grids
-from corewise.studies.choices import parse_choices
-from corewise.studies.machines import machines_of
-from corewise.studies.runner import Plan
-from corewise.studies.trace_sets import EVERY_TRACE, found, grouped, mixes_of, simpoints_of
-from corewise.studies.window import WARM_UP_SHARE
+from corewise.studies.files import NAMED, Count, Entries, Seed
+from corewise.studies.policies.prefetchers import parse_choices
+from corewise.studies.prefetching.machines import machines_of
+from corewise.studies.prefetching.runner import Plan
+from corewise.studies.prefetching.trace_sets import EVERY_TRACE, found, grouped, mixes_of, simpoints_of
+from corewise.studies.prefetching.window import WARM_UP_SHARE
 from corewise.workloads.store import chosen, path_of, record_missing
 from corewise.workloads.suite import WORKLOADS, groups_of
-
-NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
-
-
-def _entries(value: object) -> object:
-    entries = value if isinstance(value, list) else [value]
-    for entry in entries:
-        if not isinstance(entry, str | dict):
-            raise ValueError(f"expected a name or a table, not {entry!r}")
-    return entries
 
 
 def _weight(value: object) -> object:
@@ -45,9 +36,6 @@ def _mixes(value: object) -> object:
     return value
 
 
-Count = Annotated[int | None, BeforeValidator(parse_count)]
-Seed = Annotated[int, Field(ge=0, le=MOST_SEED)]
-Entries = Annotated[list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_entries)]
 Weights = Annotated[dict[str, Annotated[float, Field(gt=0), BeforeValidator(_weight)]], Field(min_length=1)]
 
 

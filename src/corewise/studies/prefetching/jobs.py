@@ -8,11 +8,11 @@ from pathlib import Path
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
-from corewise.studies.choices import Choice
-from corewise.studies.policies import blamed_on
-from corewise.studies.progress import Progress
+from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.user_files import blamed_on
+from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
-from corewise.studies.window import Window
+from corewise.studies.running.progress import Progress
 from corewise.traces.footprint import first_touches
 from corewise.traces.trace import Trace
 

@@ -1,0 +1,69 @@
+"""A policy's settings: as typed, checked against its `__init__`, and passed to it."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import PydanticUserError, create_model
+
+from corewise.errors import InputError
+from corewise.settings import Settings, validated
+from corewise.studies.policies.user_files import blamed_on
+
+Policy = TypeVar("Policy")
+
+# Parameters of `__init__` that come from the run, and are not settings.
+_SUPPLIED = ("seed", "topology")
+
+
+def key_values(text: str, typed: str) -> dict[str, Any]:
+    given = {}
+    for item in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        key = key.replace("-", "_")
+        if not equals or key in given:
+            raise InputError(
+                f"{typed}: {key!r} is given twice" if equals else f"{typed}: {key!r} has no =VALUE"
+            )
+        given[key] = value
+    return given
+
+
+def complete_settings(
+    kind: type, given: dict[str, Any], typed: str, more: Mapping[str, tuple[Any, Any]]
+) -> dict[str, Any]:
+    """Each setting is declared once, as a parameter of `__init__`. `more` adds (type, default) pairs."""
+    initialise = kind.__init__  # type: ignore[misc]
+    types = get_type_hints(initialise, include_extras=True)
+    defaults = {
+        name: ... if parameter.default is parameter.empty else parameter.default
+        for name, parameter in list(inspect.signature(initialise).parameters.items())[1:]
+        if name not in _SUPPLIED and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+    if clashes := defaults.keys() & {*more, "preset", "load", "frozen"}:
+        raise InputError(
+            f"{kind.__name__}: the setting {min(clashes)!r} is corewise's own; choose another name"
+        )
+    fields: dict[str, Any] = {
+        name: (types.get(name, str if default is ... else type(default)), default)
+        for name, default in defaults.items()
+    }
+    if given and not (fields or more):
+        raise InputError(f"{typed}: has no settings")
+    model = create_model(kind.__name__, __base__=Settings, **{**fields, **more})
+    try:
+        return validated(model, given, typed).model_dump()
+    except PydanticUserError:
+        raise InputError(
+            f"{kind.__name__}: a setting is a number, a truth value or text, not an object"
+        ) from None
+
+
+def built(name: str, kind: type[Policy], settings: dict[str, Any], **supplied: object) -> Policy:
+    """An instance, which gets each of `supplied` that its `__init__` names."""
+    wanted = supplied.keys() & inspect.signature(kind.__init__).parameters
+    try:
+        with blamed_on(name):
+            return kind(**settings, **{key: supplied[key] for key in wanted})
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -1,0 +1,69 @@
+"""Running a user's file, and tracing an exception back to it."""
+
+import importlib.util
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from corewise.errors import ComponentError, InputError
+
+MODULE_PREFIX = "corewise_user_"
+PACKAGED_FILES: dict[str, Path] = {}  # Of the policies from installed packages, by name.
+
+
+@contextmanager
+def blamed_on(*names: str) -> Iterator[None]:
+    """Turn an exception from a user's policy, while Python runs it, into its file and line."""
+    files = {Path(name.rpartition(":")[0]).resolve() for name in names if ":" in name}
+    files |= {PACKAGED_FILES[name] for name in names if name in PACKAGED_FILES}
+    try:
+        yield
+    except InputError:
+        raise
+    except SyntaxError as error:
+        raise ComponentError(
+            error.filename or names[0], error.lineno or 1, f"SyntaxError: {error.msg}"
+        ) from None
+    except Exception as error:
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files
+        ]
+        if not frames:
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        raise ComponentError(frames[-1].filename, frames[-1].lineno or 1, cause) from error
+
+
+def user_module(path: Path) -> Any:
+    """A file that has been edited is run again, so a notebook never measures its old text."""
+    return _executed(path, path.read_bytes())
+
+
+@cache
+def _executed(path: Path, source: bytes) -> Any:
+    spec = importlib.util.spec_from_file_location(f"{MODULE_PREFIX}{path.stem}_{len(sys.modules)}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    linecache.checkcache(str(path))
+    # As when the file is run as a script, it can import its neighbours.
+    sys.path.append(str(path.parent))
+    # Python's own loader would trust bytecode from the same second.
+    exec(compile(source, path, "exec"), vars(module))
+    _check_neighbours(path, set())
+    return module
+
+
+def _check_neighbours(path: Path, seen: set[Path]) -> None:
+    """Python keeps one module of each name, so two policies' folders cannot each have a helper.py."""
+    for name in re.findall(r"^\s*(?:from|import)\s+(\w+)", path.read_text(errors="replace"), re.MULTILINE):
+        neighbour, loaded = path.with_name(f"{name}.py"), getattr(sys.modules.get(name), "__file__", None)
+        if loaded and neighbour.is_file() and neighbour not in seen:
+            if not neighbour.samefile(loaded):
+                raise InputError(f"{path}: would import {loaded} in place of {neighbour}; rename one of them")
+            _check_neighbours(neighbour, seen | {neighbour})
