@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from host.trees import Tree
 
+from corewise.learning.state import load_state
+
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two CPUs"
 )
@@ -37,17 +39,22 @@ class Crashes(Last):
         if os.path.exists("now"):
             os.kill(os.getpid(), 9)
 
+class Exits(Last):
+    def adjust(self, view):
+        if os.path.exists("now"):
+            os._exit(1)
+
 class Hangs(Last):
     def adjust(self, view):
         if os.path.exists("now"):
             import signal
-            assert signal.alarm(1), "no alarm was set"
+            assert signal.setitimer(signal.ITIMER_REAL, 0.01)[0], "no alarm was set"
             while True:
                 signal.pause()
 """
 DIES_WHILE_SAVING = """
 import os
-import numpy
+from pathlib import Path
 from mine import Last
 
 class Counts(Last):
@@ -56,7 +63,7 @@ class Counts(Last):
     def place(self, view, task):
         self.placed += 1
         if os.path.exists("now"):
-            numpy.savez = lambda file, **_: (file.write(b"half"), file.flush(), os.kill(os.getpid(), 9))
+            Path.replace = lambda *_: os.kill(os.getpid(), 9)
         return super().place(view, task)
 """
 LAST = "-s", "mine.py:Last"
@@ -248,13 +255,25 @@ spin_until(lambda: cpus() == {{{machine.cpus[0]}}})
 
 
 @pytest.mark.parametrize(
-    ("scheduler", "cause"), [("Raises", "a mistake"), ("Crashes", "signal 9"), ("Hangs", "hung")]
+    ("scheduler", "cause"), [("Raises", "a mistake"), ("Exits", "status 1"), ("Hangs", "hung")]
 )
 def test_jobs_outlive_a_failed_scheduler_unpinned(machine, scheduler, cause):
     source = "spin_until_narrowed(); open('now', 'w'); spin_until_widened(); say('done'); sys.exit(3)"
     status, output, errors = machine.run("-s", f"mine.py:{scheduler}", *job(source))
     assert (status, output, errors.count("\n")) == (3, "done\n", 1)
     assert cause in errors
+
+
+def test_a_crash_that_cannot_be_reported_costs_no_job(machine):
+    source = "open('now', 'w'); spin_until(lambda: len(cpus()) == 2); say('done')"
+    with Path("/dev/full").open("w") as full:
+        result = machine.run("-s", "mine.py:Crashes", "--cpus-per-job", 1, *job(source), stderr=full)
+    assert result == (0, "done\n", None)
+
+
+def test_a_daemon_that_a_pinned_job_leaves_is_unpinned(machine):
+    source = "say(len(WIDE))\nif not os.fork(): spin_until(lambda: len(cpus()) == 2); say('wide')"
+    assert machine.run(*LAST, "--cpus-per-job", 1, *job(source)) == (0, "1\nwide\n", "")
 
 
 def test_a_job_is_unpinned_if_corewise_is_killed(machine):
@@ -313,12 +332,10 @@ def test_mistakes_are_refused_before_any_job_runs(machine):
 def test_what_is_learned_persists_and_a_damaged_file_is_replaced(machine):
     def learn():
         errors = machine.run("-s", "releta:values=table", "--cpus-per-job", 1, *machine.jobs("true\n" * 5))[2]
-        (path,) = machine.folder.glob("state/*/*.npz")
-        with np.load(path, allow_pickle=False) as arrays:
-            return arrays["agent.exploration.decided"], errors
+        return load_state(*machine.folder.glob("state/*/*.state")).arrays["agent.exploration.decided"], errors
 
     assert [learn() for _ in range(2)] == [(5, ""), (10, "")]
-    (path,) = machine.folder.glob("state/*/*.npz")
+    (path,) = machine.folder.glob("state/*/*.state")
     path.write_bytes(path.read_bytes()[:100])
     assert learn() == (5, f"corewise: {path} is damaged, so releta:values=table starts afresh\n")
 
@@ -329,9 +346,8 @@ def test_a_kill_while_saving_leaves_the_state_whole(machine):
     assert machine.run(*arguments) == (0, "", "")
     (machine.folder / "now").touch()
     assert machine.run(*arguments)[0] == 0
-    assert [part.read_bytes() for part in machine.folder.glob("state/*/.*.part")] == [b"half"]
-    with np.load(*machine.folder.glob("state/*/*.npz")) as arrays:
-        assert arrays["placed"] == 1
+    assert load_state(*machine.folder.glob("state/*/.*.part")).arrays["placed"] == 2
+    assert load_state(*machine.folder.glob("state/*/*.state")).arrays["placed"] == 1
 
 
 def test_simulated_temperatures_follow_the_load_into_the_report(machine):

@@ -16,8 +16,7 @@ def become(arguments: list[str], note: Callable[[str], None]) -> NoReturn:
     try:
         execute(arguments, first_environment())
     except (OSError, ValueError) as error:
-        with suppress(OSError):
-            note(f"corewise: {arguments[0]}: {getattr(error, 'strerror', None) or 'not a program'}")
+        note(f"corewise: {arguments[0]}: {getattr(error, 'strerror', None) or 'not a program'}")
         os._exit(NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN)
 
 

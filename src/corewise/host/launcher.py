@@ -4,7 +4,6 @@ Everything that could fail or take time happens in the supervisor, a second proc
 other unpins the jobs.
 """
 
-import ctypes
 import os
 import signal
 import socket
@@ -14,21 +13,24 @@ from typing import Any, NoReturn
 
 from corewise.children import suffer
 from corewise.host.activity import Activity
+from corewise.host.brood import Brood
 from corewise.host.channel import Channel
 from corewise.host.child import CANNOT_RUN, become, handing_down, spawn_shell
 from corewise.host.hardware import Hardware
 from corewise.host.log import Log
 from corewise.host.plan import Plan
-from corewise.host.processes import children_of, family_of, repin
+from corewise.host.processes import family_of
 
 # Time for a first compilation on a slow machine.
 LOADING_S = 120
 ANSWER_POLL_S = 0.02
+# The supervisor's status once it has undone its pins. A library that calls exit() is unlikely to give it.
+TIDY_EXIT = 93
 _ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 # The terminal sends these to the whole process group, so the jobs have had them already.
 _TERMINAL = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGCONT, signal.SIGWINCH, signal.SIGHUP}
 _WATCHED = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGTTIN, signal.SIGTTOU}
-_SI_KERNEL, _PR_SET_CHILD_SUBREAPER = 0x80, 36
+_SI_KERNEL = 0x80
 
 
 class Launcher:
@@ -40,15 +42,11 @@ class Launcher:
         self._statuses: dict[int, int] = {}
         self._ended_by, self._ready = 0, False
         self._channel: Channel | None = None
-        self._supervisor = 0
-        # A shell that has become corewise may have left children of its own.
-        self._strangers = set(children_of(os.getpid(), [os.getpid()]))
+        self._supervisor, self._brood = 0, Brood()
         self._ending = {number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN}
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._first_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
         if hardware:
-            # Orphans of a job then come to us, and can be found and unpinned.
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
             self._fork_supervisor(hardware)
 
     def run(self) -> int:
@@ -135,14 +133,14 @@ class Launcher:
                     self._do_without_supervisor(status)
 
     def _do_without_supervisor(self, status: int) -> None:
-        if status < 0:
-            cause = "hung" if status == -signal.SIGALRM else f"was ended by signal {-status}"
-            self._plan.note(f"corewise: the scheduler {cause}; jobs run unpinned")
         # After an exception it has undone its own pins, but not those of a job that has just started.
-        if self._has_loaded() and (status < 0 or self._plan.cpus_per_job):
-            for pid in set(children_of(os.getpid(), [os.getpid()])) - self._strangers:
-                repin(family_of(pid), None, frozenset(os.sched_getaffinity(0)))
+        if self._has_loaded() and (status != TIDY_EXIT or self._plan.cpus_per_job):
+            self._brood.unpin(None)
         self._supervisor, self._channel = 0, None
+        if status != TIDY_EXIT:
+            ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+            cause = "hung" if status == -signal.SIGALRM else ending
+            self._plan.note(f"corewise: the scheduler {cause}; jobs run unpinned")
 
     def _tell(self, kind: str, *facts: object) -> None:
         if self._channel:
@@ -189,8 +187,8 @@ class Launcher:
             activity = Activity(hardware.cpus)
             from corewise.host.supervisor import Supervisor
 
-            Supervisor(self._plan, hardware, self._log, channel, activity, self._strangers).serve()
+            Supervisor(self._plan, hardware, self._log, channel, activity, self._brood).serve()
         except BaseException as error:
-            self._plan.note(f"corewise: the scheduler failed; jobs run unpinned: {error or repr(error)}")
+            self._plan.note(f"corewise: the scheduler failed; jobs run unpinned: {str(error) or repr(error)}")
         finally:
-            os._exit(0)
+            os._exit(TIDY_EXIT)

@@ -1,5 +1,6 @@
 """The log of live runs: a JSON object a line, appended as things happen. It never holds a command."""
 
+import errno
 import json
 import os
 import secrets
@@ -19,7 +20,7 @@ class Log:
 
     def __init__(self, path: Path | None) -> None:
         self.run, self._began_s = secrets.token_hex(4), time.monotonic()
-        self._file = _opened(path) if path else None
+        self._path, self._file = path, _opened(path) if path else None
 
     def __bool__(self) -> bool:
         return self._file is not None
@@ -28,7 +29,15 @@ class Log:
         if self._file is not None:
             seconds = round((at_s or time.monotonic()) - self._began_s, 4)
             record = {"run": self.run, "s": seconds, "event": event, **facts}
-            os.write(self._file, json.dumps(record).encode() + b"\n")
+            line = json.dumps(record).encode() + b"\n"
+            try:
+                if (written := os.write(self._file, line)) < len(line):
+                    # Half a line would spoil the next one, and with it every run in the file.
+                    os.ftruncate(self._file, os.lseek(self._file, -written, os.SEEK_CUR))
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            except OSError as error:
+                self._file = None
+                raise InputError(f"{self._path}: {error.strerror}") from None
 
     def placed(self, event: str, job: int | None, pid: int, cpus: Iterable[int], decision_s: float) -> None:
         self.write(event, job=job, pid=pid, cpus=sorted(cpus), decision_us=round(decision_s * 1e6, 1))

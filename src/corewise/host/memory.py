@@ -1,42 +1,39 @@
-"""What a scheduler has learned about this machine, kept between runs as plain arrays."""
+"""What a scheduler has learned about this machine, kept between runs."""
 
 import hashlib
 import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from corewise.files import written_whole
+from corewise.errors import InputError
+from corewise.host.plan import Choice
 from corewise.learning.saving import restore, saved
+from corewise.learning.state import State, load_state
 from corewise.thermal.scheduler import Scheduler
-
-VERSION = 1
+from corewise.thermal.view import Topology
 
 
 class Memory:
-    def __init__(self, folder: Path, scheduler: Scheduler, circumstances: object) -> None:
-        """Lessons hold only under the `circumstances` in which they were learned, so each has a file."""
-        digest = hashlib.sha256(json.dumps(circumstances, default=str).encode()).hexdigest()[:12]
-        self.path = folder / f"{type(scheduler).__name__.lower()}-{digest}.v{VERSION}.npz"
-        self._scheduler = scheduler
+    def __init__(
+        self, folder: Path, scheduler: Scheduler, choice: Choice, topology: Topology, sensors: list[str]
+    ) -> None:
+        """Lessons hold only under the circumstances in which they were learned, so each has a file."""
+        self._scheduler, self._learner = scheduler, type(scheduler).__name__
+        circumstances = json.dumps([choice.settings, asdict(topology), choice.name, sensors], default=str)
+        self._settings, self._topology, *_ = json.loads(circumstances)
+        digest = hashlib.sha256(circumstances.encode()).hexdigest()[:12]
+        self.path = folder / f"{self._learner.lower()}-{digest}.state"
 
     def recall(self) -> bool:
         """False if there is a file and it is of no use. The scheduler then starts afresh."""
-        if not self.path.exists():
-            return True
         try:
-            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                if arrays["version"] != VERSION:
-                    return False
-                restore(self._scheduler, self._scheduler.learned, dict(arrays))
-        except Exception:  # A damaged archive can raise almost anything.
+            if self.path.exists():
+                restore(self._scheduler, self._scheduler.learned, load_state(self.path).arrays)
+        except (InputError, ValueError):
             return False
         return True
 
     def save(self) -> None:
         """Call it in this invocation's turn."""
-        arrays: dict[str, Any] = saved(self._scheduler, self._scheduler.learned)
-        if arrays:
-            with written_whole(self.path, private=True) as file:
-                np.savez(file, version=VERSION, **arrays)
+        if arrays := saved(self._scheduler, self._scheduler.learned):
+            State(self._learner, self._settings, self._topology, arrays).save(self.path)

@@ -8,6 +8,7 @@ CPUs and at once given its whole mask back, and Linux leaves it there until it h
 from collections.abc import Iterator
 
 from corewise.host import processes
+from corewise.host.brood import Brood
 from corewise.host.demand import FIRST_PATIENCE_S, Demand
 from corewise.host.log import Log
 from corewise.host.placer import Placement, Placer
@@ -19,10 +20,8 @@ HELD_BACK_SHARE = 0.3
 
 
 class Narrowing:
-    def __init__(self, placer: Placer, log: Log, wide: Mask, launcher: int, strangers: set[int]) -> None:
-        """The launcher's children, `strangers` apart, are the jobs and the orphans that they leave."""
-        self._placer, self._log, self._wide = placer, log, wide
-        self._launcher, self._strangers = launcher, strangers
+    def __init__(self, placer: Placer, log: Log, brood: Brood) -> None:
+        self._placer, self._log, self._brood, self._wide = placer, log, brood, brood.wide
         self._demands: dict[int, Demand] = {}
         self._job_of: dict[int, int | None] = {}
         self._narrowed: dict[int, Placement] = {}
@@ -36,15 +35,17 @@ class Narrowing:
         del self._jobs[pid]
 
     def tick(self, now_s: float, elapsed_s: float) -> None:
-        self._rescue_orphans()
+        known = self._known()
         self._demands = dict(self._sampled(now_s, elapsed_s))
         self._job_of = {pid: self._job_of[pid] for pid in self._demands.keys() | self._narrowed.keys()}
         # With more work than CPUs there is nowhere cooler to go, and Linux shares time better.
         with self._placer.turn():
             crowded = sum(demand.cpus for demand in self._demands.values()) > self._placer.room
+            masks = [placement.mask for placement in self._narrowed.values()]
             for pid in list(self._narrowed):
                 if reason := self._reason_to_widen(pid, crowded, now_s):
                     self._widen(pid, reason)
+            self._rescue_orphans(masks, known)
             if not crowded:
                 self._narrow(now_s)
             moved = self._placer.adjust()
@@ -56,20 +57,20 @@ class Narrowing:
 
     def unpin_all(self) -> None:
         """Without the scheduler, which may be what has failed."""
-        self._rescue_orphans()
         for pid, placement in self._narrowed.items():
             repin([pid, *self._new_descendants(pid)], placement.mask, self._wide)
+        self._rescue_orphans([placement.mask for placement in self._narrowed.values()], self._known())
 
     def release_all(self, reason: str) -> None:
-        self._rescue_orphans()
+        self.unpin_all()
         for pid in list(self._narrowed):
             self._widen(pid, reason)
 
-    def _roots(self) -> set[int]:
-        return {*processes.children_of(self._launcher, [self._launcher]), *self._jobs} - self._strangers
+    def _known(self) -> set[int]:
+        return self._jobs.keys() | self._demands.keys()
 
     def _sampled(self, now_s: float, elapsed_s: float) -> Iterator[tuple[int, Demand]]:
-        waiting = [(pid, self._jobs.get(pid)) for pid in self._roots()]
+        waiting = [(pid, self._jobs.get(pid)) for pid in self._brood.roots() | self._jobs.keys()]
         while waiting:
             pid, job = waiting.pop()
             demand = self._demands.get(pid) or Demand(pid, now_s)
@@ -78,11 +79,11 @@ class Narrowing:
             waiting += [(child, job) for child in demand.children]
             yield pid, demand
 
-    def _rescue_orphans(self) -> None:
-        """A narrowed process may have started one and lost it since we last looked."""
-        for orphan in self._roots() - self._jobs.keys() - self._demands.keys() if self._narrowed else ():
-            for placement in self._narrowed.values():
-                repin(family_of(orphan), placement.mask, self._wide)
+    def _rescue_orphans(self, masks: list[Mask], known: set[int]) -> None:
+        """A narrowed process may have started one and lost it, up to the moment that it was widened."""
+        if masks and self._brood.roots() - known:
+            for mask in masks:
+                self._brood.unpin(mask, spared=known)
 
     def _new_descendants(self, pid: int) -> Iterator[int]:
         return (each for each in family_of(pid) if each != pid and each not in self._narrowed)

@@ -2,16 +2,19 @@
 
 import os
 
+from corewise.host.brood import Brood
 from corewise.host.log import Log
 from corewise.host.placer import Placement, Placer
 from corewise.host.processes import Mask, family_of, last_cpu_of, repin
 
 
 class Pinning:
-    def __init__(self, placer: Placer, log: Log, wide: Mask, width: int) -> None:
-        self._placer, self._log, self._wide, self._width = placer, log, wide, width
+    def __init__(self, placer: Placer, log: Log, brood: Brood, width: int) -> None:
+        self._placer, self._log, self._brood, self._width = placer, log, brood, width
         self._placements: dict[int, Placement] = {}
         self._pids: dict[int, int] = {}
+        self._given: set[Mask] = set()
+        """The masks that a process may still have from us."""
         self._first = True
 
     def place(self, job: int, now_s: float) -> Mask:
@@ -20,6 +23,7 @@ class Pinning:
             self._first = False
         with self._placer.turn():
             self._placements[job] = self._placer.place(self._width, now_s)
+        self._given.add(self._placements[job].mask)
         return self._placements[job].mask
 
     def job_started(self, job: int, pid: int) -> None:
@@ -29,6 +33,10 @@ class Pinning:
 
     def job_ended(self, job: int, pid: int) -> None:
         self.release(job)
+        # A daemon that the job has left must not keep its CPUs for ever.
+        for mask in self._given - {placement.mask for placement in self._placements.values()}:
+            self._brood.unpin(mask, spared=self._pids.values())
+            self._given.remove(mask)
 
     def release(self, job: int) -> None:
         self._pids.pop(job, None)
@@ -42,12 +50,15 @@ class Pinning:
             moved = self._placer.adjust()
         for job, placement in self._placements.items():
             if placement in moved:
+                self._given.add(placement.mask)
                 repin(family_of(self._pids[job]), moved[placement], placement.mask)
                 self._log.write("move", job=job, pid=self._pids[job], cpus=sorted(placement.mask))
 
     def unpin_all(self) -> None:
         for job, pid in self._pids.items():
-            repin(family_of(pid), self._placements[job].mask, self._wide)
+            repin(family_of(pid), self._placements[job].mask, self._brood.wide)
+        for mask in self._given:
+            self._brood.unpin(mask, spared=self._pids.values())
 
     def release_all(self, reason: str) -> None:
         self.unpin_all()

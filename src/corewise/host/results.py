@@ -11,33 +11,47 @@ import numpy as np
 
 from corewise.errors import InputError
 from corewise.host.log import VERSION
+from corewise.thermal.floorplan import Values
 from corewise.thermal.metrics import Result, response_metrics, temperature_metrics
 from corewise.thermal.text import numbered_lines
 from corewise.thermal.view import NONE
 
 UNSCHEDULED = "linux"
 Record = dict[str, Any]
+_DECODER = json.JSONDecoder(parse_constant=int)  # Which refuses NaN and Infinity.
 
 
 def read_results(path: Path, only_run: str | None = None) -> list[Result]:
-    runs = defaultdict(list)
+    events: dict[str, list[Record]] = defaultdict(list)
+    readings: dict[str, list[Values]] = defaultdict(list)
     for number, line in numbered_lines(path):
         # A line without its ending is one that is still being written.
         if line.strip() and line.endswith("\n"):
             try:
-                record = json.loads(line)
-                runs[record["run"]].append(record)
-            except (ValueError, TypeError, KeyError, RecursionError):
+                record = _DECODER.decode(line)
+                if only_run not in (None, record["run"]):
+                    continue
+                if record["event"] == "readings":  # Nearly all of a log, so they are kept small.
+                    readings[record["run"]].append(np.array([record["s"], *record["celsius"]], float))
+                else:
+                    events[record["run"]].append(record)
+            except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
                 raise InputError(f"{path}:{number}: not a line of a log of live runs") from None
             if record.get("version", VERSION) != VERSION:
                 raise InputError(
                     f"{path}:{number}: a log of version {record['version']}, and this reads {VERSION}"
                 )
     results: list[Result] = []
-    for run, records in runs.items():
+    seeds_used: dict[str, int] = {}
+    for run, records in events.items():
         try:
-            if only_run in (None, run):
-                results += _rounds(records, results)
+            with np.errstate(all="raise"):
+                rounds = _rounds(records, np.array(readings.pop(run, np.empty((0, 1)))))
+            # Rounds are compared within a seed, so a later run of the same scheduler takes new ones.
+            first_seed = max((seeds_used.get(each["scheduler"], 0) for each in rounds), default=0)
+            for each in rounds:
+                results.append(each | {"seed": first_seed + each["seed"]})
+                seeds_used[each["scheduler"]] = results[-1]["seed"] + 1
         except (ValueError, TypeError, LookupError, ArithmeticError):
             raise InputError(f"{path}: the records of run {run} are damaged") from None
     if not results:
@@ -45,11 +59,11 @@ def read_results(path: Path, only_run: str | None = None) -> list[Result]:
     return results
 
 
-def _rounds(records: list[Record], earlier: list[Result]) -> list[Result]:
+def _rounds(records: list[Record], readings: Values) -> list[Result]:
+    """A row of `readings` is a time, and then each sensor's Celsius."""
     begin, rounds = records[0], []
     name = begin["scheduler"] + " (pinned)" * (begin["scheduler"] == UNSCHEDULED)
-    readings = _of_kind("readings", records)
-    times_s = [reading["s"] for reading in readings]
+    times_s = readings[:, 0]
     openings = [index for index, record in enumerate(records) if record["event"] == "round"]
     for first, end in pairwise([*openings, len(records)]):
         opening, events = records[first], records[first:end]
@@ -70,23 +84,20 @@ def _rounds(records: list[Record], earlier: list[Result]) -> list[Result]:
                     **response_metrics(np.array([end["s"] - started_s[end["job"]] for end in ends])),
                 }
             )
-    # Rounds are compared within a seed, so a later run of the same scheduler takes new ones.
-    names = {result["scheduler"] for result in rounds}
-    first_seed = max((result["seed"] + 1 for result in earlier if result["scheduler"] in names), default=0)
-    return [result | {"seed": first_seed + result["seed"]} for result in rounds]
+    return rounds
 
 
-def _temperatures(readings: list[Record], start_s: float, sensor_of: list[int]) -> Result | None:
+def _temperatures(readings: Values, start_s: float, sensor_of: list[int]) -> Result | None:
     """Over the CPUs that have readings, and the times at which any has."""
-    sensors = [sensor for sensor in sensor_of if sensor != NONE]
-    celsius = np.array([[reading["celsius"][sensor] for sensor in sensors] for reading in readings], float)
+    celsius = readings[:, 1:]
     known = ~np.isnan(celsius)
     if not known.any():
         return None
-    intervals_s, read = np.diff([start_s, *(reading["s"] for reading in readings)]), known.any(axis=1)
-    seconds = intervals_s @ known
-    cpus_c = (intervals_s @ np.nan_to_num(celsius))[seconds > 0] / seconds[seconds > 0]
-    return temperature_metrics(intervals_s[read], np.nanmax(celsius[read], axis=1), cpus_c)
+    intervals_s, read = np.diff(readings[:, 0], prepend=start_s), known.any(axis=1)
+    seconds, totals = intervals_s @ known, intervals_s @ np.where(known, celsius, 0)
+    sensors = [sensor for sensor in sensor_of if sensor != NONE and seconds[sensor] > 0]
+    peaks_c = np.fmax.reduce(celsius, axis=1)
+    return temperature_metrics(intervals_s[read], peaks_c[read], totals[sensors] / seconds[sensors])
 
 
 def _of_kind(event: str, records: list[Record]) -> list[Record]:

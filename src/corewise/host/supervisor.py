@@ -1,6 +1,5 @@
 """The process that reads the sensors, asks the scheduler and sets affinities. No job depends on it."""
 
-import os
 import secrets
 import signal
 import time
@@ -10,6 +9,7 @@ from corewise import __version__
 from corewise.errors import InputError
 from corewise.host import log as logs
 from corewise.host.activity import Activity
+from corewise.host.brood import Brood
 from corewise.host.channel import Channel
 from corewise.host.claims import Claims, machine_folder
 from corewise.host.hardware import Hardware
@@ -39,22 +39,22 @@ class Supervisor:
         log: logs.Log,
         channel: Channel,
         activity: Activity,
-        strangers: set[int],
+        brood: Brood,
     ) -> None:
         self._plan, self._log, self._channel, self._activity = plan, log, channel, activity
-        launcher, wide = os.getppid(), frozenset(os.sched_getaffinity(0))
         self._thermometers = (Simulated if plan.simulate else Measured)(hardware)
         topology, names, choice = self._thermometers.topology, self._thermometers.names, plan.load_scheduler()
         scheduler, folder = choice.build(topology, secrets.randbits(32)), machine_folder()
         self._claims = Claims(folder)
-        self._memory = Memory(folder, scheduler, [choice.name, choice.settings, topology, names])
+        self._memory = Memory(folder, scheduler, choice, topology, names)
         if not self._memory.recall():
             plan.note(f"corewise: {self._memory.path} is damaged, so {plan.scheduler} starts afresh")
-        self._placer = Placer(scheduler, topology, hardware.cpus, _usable(hardware, wide, plan), self._claims)
+        usable = _usable(hardware, brood.wide, plan)
+        self._placer = Placer(scheduler, topology, hardware.cpus, usable, self._claims)
         self._way = (
-            Pinning(self._placer, log, wide, plan.cpus_per_job)
+            Pinning(self._placer, log, brood, plan.cpus_per_job)
             if plan.cpus_per_job
-            else Narrowing(self._placer, log, wide, launcher, strangers | {os.getpid()})
+            else Narrowing(self._placer, log, brood)
         )
         self._scheduled, self._blind = False, False
         self._celsius: list[float | None] = [None] * len(names)
@@ -76,6 +76,7 @@ class Supervisor:
         try:
             self._measure(time.monotonic())
             self._channel.send("ready")
+            loaded_cpu_s = time.process_time()
             with suppress(EOFError):
                 self._loop()
             self._measure(time.monotonic())
@@ -83,11 +84,10 @@ class Supervisor:
         finally:
             self._way.unpin_all()
         self._save()
-        self._log.write("done", supervision_cpu_s=round(time.process_time() - self._loaded_cpu_s, 4))
+        self._log.write("done", supervision_cpu_s=round(time.process_time() - loaded_cpu_s, 4))
 
     def _loop(self) -> None:
-        interval_s = INTERVAL_S
-        self._loaded_cpu_s = cpu_s = time.process_time()
+        interval_s, cpu_s = INTERVAL_S, time.process_time()
         while True:
             signal.alarm(HUNG_S)
             due_s = self._ticked_s + interval_s

@@ -1,6 +1,6 @@
 import os
 import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corewise.cli.output import note
 from corewise.cli.thermal.options import Root, SensorMap
 from corewise.cli.thermal.results import show
-from corewise.errors import InputError
+from corewise.errors import InputError, printable
 
 if TYPE_CHECKING:
     from corewise.host.hardware import Hardware
@@ -74,7 +73,7 @@ def run(
         jobs=read_jobs(jobs) if jobs else {1: command or []},
         scheduler=scheduler,
         load_scheduler=load,
-        note=note,
+        note=_aside,
         from_file=bool(jobs),
         parallel=parallel or cpus // (cpus_per_job or 1),
         cpus_per_job=cpus_per_job,
@@ -82,6 +81,13 @@ def run(
         pairs=pairs or 0,
     )
     _launch(plan, _hardware(plan, root, sensor_map), log)
+
+
+def _aside(text: str) -> None:
+    """A closed or full standard error must not cost a job."""
+    if sys.stderr:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{printable(text)}\n".encode(errors="backslashreplace"))
 
 
 def _choice(typed: str) -> "Choice":
@@ -106,7 +112,7 @@ def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | 
         lack = "no usable CPU temperature sensors"
     if plan.pairs:
         raise InputError(f"--ab has nothing to compare: {lack}")
-    note(f"corewise: {lack}; running unpinned")
+    _aside(f"corewise: {lack}; running unpinned")
     return None
 
 
@@ -117,14 +123,14 @@ def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) ->
     from corewise.host.log import Log
 
     if not hardware and not plan.from_file:
-        become(plan.jobs[1], note)
+        become(plan.jobs[1], _aside)
     with ExitStack() as scratch:
         if plan.pairs and not log_path:
             log_path = Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
         log = Log(log_path if hardware else None)
         status = Launcher(plan, hardware, log).run()
         if plan.pairs and status:
-            note("corewise: a job failed, so the comparison was abandoned")
+            _aside("corewise: a job failed, so the comparison was abandoned")
         elif plan.pairs and log_path:
             from corewise.host.results import read_results
 
