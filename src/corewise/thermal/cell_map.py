@@ -30,6 +30,7 @@ class CellMap:
         self._y = _Cover(floorplan.y, rows, mode == "center")
         self._x = _Cover(floorplan.x, columns, mode == "center")
         self._extreme = {"min": np.min, "max": np.max}.get(mode)
+        self.is_linear = self._extreme is None
         self._areas_m2 = floorplan.areas_m2
 
     def cell_watts(self, block_watts: Values) -> Values:

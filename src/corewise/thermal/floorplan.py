@@ -102,13 +102,14 @@ class Floorplan:
                 )
 
     def _refuse_overlaps(self) -> None:
-        across, up = self.x.shared_m(self.x), self.y.shared_m(self.y)
-        for later, earlier in np.argwhere(np.tril((across > ROUNDING_M) & (up > ROUNDING_M), -1)):
-            block = self.blocks[later]
-            raise InputError(
-                f"{block.place}: {block.name} overlaps {self.names[earlier]} by"
-                f" {across[later, earlier] * 1e3:.4g} x {up[later, earlier] * 1e3:.4g} mm"
-            )
+        # A block at a time, since a table of every pair would take half a gigabyte at the limit.
+        for later, block in enumerate(self.blocks):
+            across, up = (axis.shared_m(Spans(*(part[later] for part in axis))) for axis in (self.x, self.y))
+            for earlier in np.flatnonzero(np.minimum(across, up)[:later] > ROUNDING_M):
+                raise InputError(
+                    f"{block.place}: {block.name} overlaps {self.names[earlier]} by"
+                    f" {across[earlier] * 1e3:.4g} x {up[earlier] * 1e3:.4g} mm"
+                )
 
 
 def _check_size(block: Block) -> None:

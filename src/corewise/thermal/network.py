@@ -4,39 +4,18 @@ Each of n blocks has a node in the die, the interface, the spreader and the sink
 those 4n, in three rings of west, east, north and south. Power enters the first n nodes.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from corewise.errors import InputError
 from corewise.thermal.floorplan import TOUCHING_M, Floorplan, Spans, Values
+from corewise.thermal.modes import Modes
 from corewise.thermal.package import Package
 from corewise.thermal.rim import Rim, check_fit
 
 LAYERS, SIDES, RINGS = 4, 4, 3
 MOST_NETWORK_BLOCKS = 1024
-
-
-@dataclass(frozen=True)
-class Modes:
-    """Patterns of temperature that decay independently, slowest first.
-
-    With `rise = shapes @ amounts`, each amount obeys d(amount)/dt = watts @ shapes[:n] - rate * amount.
-    """
-
-    rates_per_s: Values
-    shapes: Values
-    """A row a node, a column a mode."""
-
-    def decay(self, seconds: float) -> Values:
-        """The share of each amount that is left after `seconds`."""
-        return np.exp(-self.rates_per_s * seconds)
-
-    def gain(self, seconds: float) -> Values:
-        """What each amount gains in `seconds` from a constant drive of one."""
-        gain: Values = -np.expm1(-self.rates_per_s * seconds) / self.rates_per_s
-        return gain
 
 
 class Network:
@@ -59,7 +38,9 @@ class Network:
     def modes(self) -> Modes:
         scale = self.joules_per_kelvin**-0.5
         rates_per_s, vectors = np.linalg.eigh(self.watts_per_kelvin * np.outer(scale, scale))
-        return Modes(rates_per_s, vectors * scale[:, None])
+        shapes = vectors * scale[:, None]
+        in_die = shapes[: len(self.floorplan)]
+        return Modes(rates_per_s, shapes, drives=in_die, at_blocks=in_die)
 
     def amounts(self, kelvin: Values) -> Values:
         """How much of each mode there is in a temperature for every node."""

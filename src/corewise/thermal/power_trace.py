@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from io import StringIO
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,8 @@ import numpy as np
 from corewise.errors import InputError
 from corewise.settings import unknown
 from corewise.thermal.floorplan import Floorplan, Values
-from corewise.thermal.text import COMMENT, SEPARATORS_TO_SPACES, fields, is_number, number, numbered_lines
+from corewise.thermal.text import COMMENT, SEPARATORS_TO_SPACES, fields, is_number, number, passages
 
-BATCH_NUMBERS = 1 << 16
 MOST_WATTS = 1e6
 
 
@@ -20,34 +20,39 @@ class PowerTrace:
     """Iterating gives batches of rows, with the columns in the floorplan's order. It is read once."""
 
     def __init__(self, path: Path, floorplan: Floorplan) -> None:
-        self.path, self._lines = path, numbered_lines(path)
-        for line_number, line in self._lines:
-            if names := fields(line, place := f"{path}:{line_number}"):
-                break
-        else:
-            raise InputError(f"{path}: holds no header of block names")
-        self.names = names
-        self.blocks = _blocks_named(names, floorplan, place)
+        self.path, self._passages = path, passages(path)
+        self.names, place = self._header()
+        self.blocks = _blocks_named(self.names, floorplan, place)
         """The index in the floorplan of each column."""
 
     def __iter__(self) -> Iterator[Values]:
         columns, rows = np.argsort(self.blocks), 0
-        while lines := list(islice(self._lines, BATCH_NUMBERS // len(self.names))):
-            watts = self._parsed(lines)
+        for first, text in self._passages:
+            watts = self._parsed(first, text)
             rows += len(watts)
             if len(watts):
                 yield watts.take(columns, axis=1)
         if not rows:
             raise InputError(f"{self.path}: holds a header and no powers")
 
-    def _parsed(self, lines: list[tuple[int, str]]) -> Values:
+    def _header(self) -> tuple[list[str], str]:
+        for first, text in self._passages:
+            lines = StringIO(text)
+            for line_number, line in enumerate(lines, first):
+                if names := fields(line, place := f"{self.path}:{line_number}"):
+                    self._passages = chain([(line_number + 1, lines.read())], self._passages)
+                    return names, place
+        raise InputError(f"{self.path}: holds no header of block names")
+
+    def _parsed(self, first: int, text: str) -> Values:
         # NumPy holds every row to the width of the first, so a row of zeros goes before them.
-        text = "0 " * len(self.names) + "\n" + COMMENT.sub("", "".join([line for _, line in lines]))
+        plain = "0 " * len(self.names) + "\n" + COMMENT.sub("", text).translate(SEPARATORS_TO_SPACES)
         with suppress(ValueError):
-            watts = np.loadtxt(text.translate(SEPARATORS_TO_SPACES).split("\n"), comments=None, ndmin=2)
+            watts = np.loadtxt(plain.split("\n"), comments=None, ndmin=2)
             if 0 <= watts.min() <= watts.max() <= MOST_WATTS:
                 return watts[1:]
         # Line by line is slow, but says what is wrong and where.
+        lines = enumerate(text.split("\n"), first)
         rows = (self._row(line, f"{self.path}:{line_number}") for line_number, line in lines)
         return np.array([row for row in rows if row])
 

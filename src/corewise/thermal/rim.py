@@ -6,8 +6,6 @@ from corewise.errors import InputError
 from corewise.thermal.floorplan import TOUCHING_M, Floorplan, Values
 from corewise.thermal.package import Package
 
-SPREADER, INNER_SINK, OUTER_SINK = range(3)
-
 
 class Rim:
     """The spreader beyond the die, the sink under that, and the sink beyond the spreader: three trapezia."""
@@ -27,7 +25,7 @@ class Rim:
             [[down, -down, 0], [-down, down + outward, -outward], [0, -outward, outward]]
         )
         self.joules_per_kelvin: Values = sink.joules_per_kelvin_m2 * sink_m2
-        self.joules_per_kelvin[SPREADER] = spreader.joules_per_kelvin_m2 * inner_m2
+        self.joules_per_kelvin[0] = spreader.joules_per_kelvin_m2 * inner_m2
         self._sheets = np.array([spreader.sheet_watts_per_kelvin, sink.sheet_watts_per_kelvin])
         self._squares_to_middle = overhang_m / (spreader_m + 3 * edge_m)
 

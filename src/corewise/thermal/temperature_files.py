@@ -61,4 +61,4 @@ def rows_text(kelvin: Values) -> bytes:
     wholes, hundredths = np.divmod(np.rint(kelvin * 100).astype(np.int32), 100)
     characters = np.stack([_WHOLES[wholes], _FRACTIONS[hundredths]], axis=-1).view(np.uint8)
     characters[:, -1, -1] = ord("\n")
-    return characters.tobytes().replace(b" ", b"")
+    return characters.tobytes().translate(None, b" ")

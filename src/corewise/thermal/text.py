@@ -3,13 +3,12 @@
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
-from typing import TextIO
 
 from corewise.errors import InputError
 
-MOST_LINE_CHARACTERS = 1 << 20
+PASSAGE_CHARACTERS, MOST_LINE_CHARACTERS = 1 << 18, 1 << 20
 # Spreadsheets part columns with commas or semicolons, and may quote them.
 SEPARATORS_TO_SPACES = str.maketrans(',;"', "   ")
 # A spreadsheet's #N/A or #DIV/0! is no comment: in the first column it would hide a whole row.
@@ -17,11 +16,19 @@ COMMENT = re.compile(r'#(?<![^\s,;"]#)(?!N/A|(?:DIV/0|NAME|NULL|NUM|REF|VALUE)[!
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
+def passages(path: Path) -> Iterator[tuple[int, str]]:
+    """Many whole lines at a time, and the number of the first."""
+    first = 1
     try:
         with path.open(encoding="utf-8-sig") as file:
-            yield file
+            while text := file.read(PASSAGE_CHARACTERS):
+                text += file.readline(MOST_LINE_CHARACTERS)
+                last_begins = text.rfind("\n", 0, -1) + 1
+                if len(text) - last_begins >= MOST_LINE_CHARACTERS:
+                    last = first + text.count("\n", 0, last_begins)
+                    raise InputError(f"{path}:{last}: a line is at most {MOST_LINE_CHARACTERS:,} characters")
+                yield first, text
+                first += text.count("\n")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -29,11 +36,8 @@ def opened(path: Path) -> Iterator[TextIO]:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    with opened(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), 1):
-            if len(line) == MOST_LINE_CHARACTERS:
-                raise InputError(f"{path}:{number}: a line is at most {MOST_LINE_CHARACTERS:,} characters")
-            yield number, line
+    for first, text in passages(path):
+        yield from enumerate(StringIO(text), first)
 
 
 def records(path: Path) -> Iterator[tuple[str, list[str]]]:

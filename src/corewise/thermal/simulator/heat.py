@@ -40,7 +40,7 @@ class Heat:
         self.dynamic_scale = Doubles.over(np.exp(DYNAMIC_SPREAD * spread[0]))
         self.leakage_watts = Doubles.over(LEAKAGE_WATTS * np.exp(LEAKAGE_SPREAD * spread[1]))
         shapes: Values = modes.shapes[chip.core_blocks]
-        uncore = chip.uncore_watts @ modes.shapes[: len(chip.floorplan)] / modes.rates_per_s
+        uncore = chip.uncore_watts @ modes.drives / modes.rates_per_s
         amounts = (initial_watts + IDLE_WATTS + LEAKAGE_WATTS) * shapes.sum(axis=0) / modes.rates_per_s
         self.base_c = Doubles.over(scenario.ambient_c + shapes @ uncore)
         self.celsius, self.watts = Doubles.over(self.base_c.values + shapes @ amounts), Doubles(cores)
