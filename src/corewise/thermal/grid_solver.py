@@ -97,7 +97,7 @@ class GridSolver:
 
     def _change(self, state: Values, heat: Values) -> Values:
         inertia = self._rate_per_s * self._network.joules_per_kelvin
-        (offset, scale), (first, *later) = self._series.mapparms(), self._series.coef
+        (offset, scale), (first, *later) = self._series.mapparms(), map(float, self._series.coef)
         term = self._step(heat + inertia * state) - state
         change: Values = first * term
         # Each term of the series is twice (offset + scale y) applied to the last, less the one before that.
