@@ -7,7 +7,7 @@ import numpy as np
 
 from corewise.jit import Doubles, compiled
 from corewise.schedulers import CATALOGUE
-from corewise.studies.scheduler_choices import parse_scheduler
+from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.simulator.chip import Chip
 from corewise.thermal.simulator.scenario import Scenario
 from corewise.thermal.simulator.simulation import Simulation, topology_of

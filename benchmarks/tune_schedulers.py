@@ -10,7 +10,7 @@ from statistics import fmean
 
 from tune import tune
 
-from corewise.studies.scheduler_choices import parse_scheduler
+from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.simulator.chip import Chip
 from corewise.thermal.simulator.measurement import Experiment
 from corewise.thermal.simulator.scenario import Scenario

@@ -1,7 +1,7 @@
 import numpy as np
 
 from corewise.jit import Doubles, compiled
-from corewise.studies.scheduler_choices import parse_scheduler
+from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.simulator.chip import Chip
 from corewise.thermal.simulator.measurement import Experiment
 from corewise.thermal.simulator.scenario import Scenario

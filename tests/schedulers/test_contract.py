@@ -10,7 +10,7 @@ from corewise.authoring.scheduler_contract import SHORT, check_scheduler
 from corewise.jit import compiled
 from corewise.learning.saving import restore, saved
 from corewise.schedulers import CATALOGUE
-from corewise.studies.scheduler_choices import parse_scheduler
+from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.scheduler import Dispatcher
 from corewise.thermal.view import Topology
 

@@ -9,9 +9,9 @@ from thermal_support import measured, prepared, run, simulation_of, stream_of
 from corewise.jit import compiled
 from corewise.report.thermal_page import thermal_html
 from corewise.report.thermal_summary import ThermalSummary
-from corewise.studies.scheduler_choices import parse_scheduler
-from corewise.studies.thermal_cases import Case
-from corewise.studies.thermal_runner import ThermalPlan, run_thermal_plan
+from corewise.studies.policies.schedulers import parse_scheduler
+from corewise.studies.scheduling.cases import Case
+from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
 from corewise.thermal.metrics import response_metrics, temperature_metrics
 from corewise.thermal.scheduler import Dispatcher
 from corewise.thermal.view import Topology

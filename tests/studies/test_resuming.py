@@ -21,9 +21,9 @@ from corewise.studies.prefetching.jobs import Simulation
 from corewise.studies.prefetching.runner import run_plan
 from corewise.studies.running import code, store
 from corewise.studies.running.runner import FailedRunsError
-from corewise.studies.thermal_job import ThermalRun
-from corewise.studies.thermal_runner import run_thermal_plan
-from corewise.studies.thermal_study_file import load_thermal_study
+from corewise.studies.scheduling.job import ThermalRun
+from corewise.studies.scheduling.runner import run_thermal_plan
+from corewise.studies.scheduling.study_file import load_thermal_study
 
 
 def stored(folder):

@@ -13,7 +13,7 @@ from corewise.errors import InputError
 from corewise.learning.state import State
 from corewise.studies.grids import as_typed, points
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice, parse_choice, parse_choices
-from corewise.studies.scheduler_choices import SchedulerChoice, parse_scheduler
+from corewise.studies.policies.schedulers import SchedulerChoice, parse_scheduler
 from corewise.thermal.scheduler import Scheduler
 
 Chosen = TypeVar("Chosen")

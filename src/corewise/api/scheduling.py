@@ -9,8 +9,8 @@ from corewise.api.results import Results
 from corewise.learning.state import State
 from corewise.settings import validated
 from corewise.studies.running.progress import Progress
-from corewise.studies.thermal_cases import Case
-from corewise.studies.thermal_runner import ThermalPlan, run_thermal_plan
+from corewise.studies.scheduling.cases import Case
+from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
 from corewise.studies.training import trained_scheduler
 
 

@@ -10,8 +10,8 @@ from corewise.learning.saving import changed, saved
 from corewise.learning.state import State
 from corewise.studies.policies.learners import Start
 from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.schedulers import SchedulerChoice
 from corewise.studies.policies.user_files import blamed_on
-from corewise.studies.scheduler_choices import SchedulerChoice
 
 AnyChoice = TypeVar("AnyChoice", Choice, SchedulerChoice)
 

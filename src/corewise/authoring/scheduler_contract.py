@@ -10,7 +10,7 @@ import numpy as np
 from corewise.authoring.contract import ContractError, check_learning, check_repeats, during
 from corewise.jit import compiled
 from corewise.studies.policies.learners import Start, state_of
-from corewise.studies.scheduler_choices import SchedulerChoice
+from corewise.studies.policies.schedulers import SchedulerChoice
 from corewise.thermal.metrics import Result
 from corewise.thermal.scheduler import Dispatcher, Scheduler
 from corewise.thermal.simulator.chip import Chip

@@ -15,7 +15,7 @@ def check(
     from corewise.authoring.prefetcher_contract import check_prefetcher
     from corewise.authoring.scheduler_contract import check_scheduler
     from corewise.studies.policies.prefetchers import parse_choice
-    from corewise.studies.scheduler_choices import parse_scheduler
+    from corewise.studies.policies.schedulers import parse_scheduler
 
     is_prefetcher = kind is Kind.PREFETCHER
     for line in (

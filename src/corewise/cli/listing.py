@@ -15,7 +15,7 @@ def listing(as_json: AsJson = False) -> None:
     from corewise.studies.files import NAMED
     from corewise.studies.policies.finding import installed
     from corewise.studies.policies.prefetchers import parse_choices
-    from corewise.studies.scheduler_choices import parse_scheduler
+    from corewise.studies.policies.schedulers import parse_scheduler
     from corewise.thermal.scheduler import Scheduler
     from corewise.thermal.simulator.scenario import Scenario
 

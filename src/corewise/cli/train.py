@@ -50,9 +50,9 @@ def scheduler(
 ) -> None:
     """Train a scheduler on a simulated chip."""
     from corewise.settings import validated
+    from corewise.studies.policies.schedulers import parse_scheduler
     from corewise.studies.policies.settings import key_values
-    from corewise.studies.scheduler_choices import parse_scheduler
-    from corewise.studies.thermal_cases import Case
+    from corewise.studies.scheduling.cases import Case
     from corewise.studies.training import trained_scheduler
 
     _check(output, force)

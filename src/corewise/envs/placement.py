@@ -14,7 +14,7 @@ from corewise.schedulers.parts.limits import Among, Celsius, Kelvins
 from corewise.schedulers.parts.loads import any_candidate, highest_load
 from corewise.settings import validated
 from corewise.studies.running.progress import Progress
-from corewise.studies.thermal_cases import Case
+from corewise.studies.scheduling.cases import Case
 from corewise.thermal.scheduler import Scheduler
 from corewise.thermal.view import View
 

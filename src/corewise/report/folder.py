@@ -19,8 +19,8 @@ from corewise.studies.prefetching.runner import run_plan
 from corewise.studies.prefetching.study_file import load_study
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError
-from corewise.studies.thermal_runner import run_thermal_plan
-from corewise.studies.thermal_study_file import is_thermal_study, load_thermal_study
+from corewise.studies.scheduling.runner import run_thermal_plan
+from corewise.studies.scheduling.study_file import is_thermal_study, load_thermal_study
 
 _OUTPUTS = "results.json", "results.csv", "summary.csv", "report.html"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from corewise.errors import printable
 from corewise.report.intervals import margin_of
-from corewise.studies.scheduler_choices import BASELINE
+from corewise.studies.policies.schedulers import BASELINE
 from corewise.thermal.metrics import Result
 
 

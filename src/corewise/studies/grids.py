@@ -7,7 +7,7 @@ from typing import Any
 
 from corewise.errors import InputError
 from corewise.studies.policies.prefetchers import NO_PREFETCHER
-from corewise.studies.scheduler_choices import BASELINE, CAPPED
+from corewise.studies.policies.schedulers import BASELINE, CAPPED
 
 MOST_POINTS = 10_000
 _BASELINES = NO_PREFETCHER, BASELINE, CAPPED

@@ -10,10 +10,10 @@ from corewise.machine.config import MachineConfig
 from corewise.machine.machine import Machine
 from corewise.studies.policies.learners import Start, check_learns, state_of
 from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.schedulers import SchedulerChoice
 from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.running.progress import Progress
-from corewise.studies.scheduler_choices import SchedulerChoice
-from corewise.studies.thermal_cases import Case
+from corewise.studies.scheduling.cases import Case
 from corewise.thermal.simulator.simulation import topology_of
 from corewise.traces import open_trace
 

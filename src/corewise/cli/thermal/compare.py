@@ -49,8 +49,8 @@ def compare(
     """Compare schedulers with linux and linux-capped on a simulated chip."""
     from corewise.settings import validated
     from corewise.studies.policies.settings import key_values
-    from corewise.studies.thermal_cases import Case
-    from corewise.studies.thermal_runner import ThermalPlan, run_thermal_plan
+    from corewise.studies.scheduling.cases import Case
+    from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
 
     check_page(report)
     given = key_values(",".join(changes or []), "--set")

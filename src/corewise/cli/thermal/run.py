@@ -91,7 +91,7 @@ def _aside(text: str) -> None:
 
 
 def _choice(typed: str) -> "Choice":
-    from corewise.studies.scheduler_choices import parse_scheduler
+    from corewise.studies.policies.schedulers import parse_scheduler
 
     return parse_scheduler(typed)
 

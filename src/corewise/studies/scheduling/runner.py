@@ -7,12 +7,12 @@ from itertools import product
 from pathlib import Path
 
 from corewise.errors import InputError
+from corewise.studies.policies.schedulers import BASELINE, CAPPED, SchedulerChoice, parse_scheduler
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError, runner_for
 from corewise.studies.running.store import digest_of
-from corewise.studies.scheduler_choices import BASELINE, CAPPED, SchedulerChoice, parse_scheduler
-from corewise.studies.thermal_cases import Case
-from corewise.studies.thermal_job import ThermalRun
+from corewise.studies.scheduling.cases import Case
+from corewise.studies.scheduling.job import ThermalRun
 from corewise.thermal.metrics import Result
 from corewise.thermal.simulator.measurement import Experiment
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from corewise.studies.policies.schedulers import BASELINE, SchedulerChoice
 from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.running.job import versions
 from corewise.studies.running.progress import Progress
-from corewise.studies.scheduler_choices import BASELINE, SchedulerChoice
 from corewise.thermal.metrics import Result
 from corewise.thermal.simulator.measurement import Experiment
 from corewise.thermal.simulator.simulation import topology_of

@@ -9,9 +9,9 @@ from corewise.errors import InputError
 from corewise.settings import Settings, read_settings, validated
 from corewise.studies import grids
 from corewise.studies.files import NAMED, Entries, Seed
-from corewise.studies.scheduler_choices import parse_scheduler
-from corewise.studies.thermal_cases import Case
-from corewise.studies.thermal_runner import ThermalPlan
+from corewise.studies.policies.schedulers import parse_scheduler
+from corewise.studies.scheduling.cases import Case
+from corewise.studies.scheduling.runner import ThermalPlan
 
 MOST_CASES = 200
 
