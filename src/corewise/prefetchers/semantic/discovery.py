@@ -104,6 +104,7 @@ class Discovery:
         """If not, a link whose producer has run since is blamed. The same mistake twice moves its base."""
         loads, links, recent = self.loads, self.links, self.recent
         since, mistaken, mistaken_value = (self.count - loads.seen[load]) % (1 << SEEN_BITS), -1, 0
+        right, right_slot = -1, 0
         for at in range(load * MOST_SOURCES, (load + 1) * MOST_SOURCES):
             link = loads.sources[at]
             slot = recent.find(loads.keys[links.producers[link]], links.lags[link]) if link >= 0 else -1
@@ -112,11 +113,15 @@ class Discovery:
             if abs(commit.byte_address - links.target(link, recent.values[slot])) < LINE_BYTES:
                 links.trust(link, 1)
                 loads.table.use(loads.keys[links.producers[link]])
-                if loads.confidences[load] > 1:
-                    self._note_bounds(commit, load, link, slot)
-                return True
-            if recent.age_of(slot) < since or links.lags[link]:
+                # Links take turns to bound the run, until one does.
+                if right < 0 or links.bound(link) or not (links.bound(right) or self.random.below(2)):
+                    right, right_slot = link, slot
+            elif recent.age_of(slot) < since or links.lags[link]:
                 mistaken, mistaken_value = link, recent.values[slot]
+        if right >= 0:
+            if loads.confidences[load] > 1:
+                self._note_bounds(commit, load, right, right_slot)
+            return True
         if mistaken >= 0:
             base = commit.byte_address - scaled(mistaken_value, links.scales[mistaken], links.bits[mistaken])
             if self.rival_bases[mistaken] == mix(0, base) >> 32 - RIVAL_BITS:

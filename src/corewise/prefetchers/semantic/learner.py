@@ -11,6 +11,8 @@ NO_DECISION = 0
 FAVOURITE_CYCLES, UNTRIED_CYCLES, EFFORT_CYCLES = 16, 8, 0.25
 # An action that is held for many decisions is chosen seldom, so it is explored more readily.
 HELD_BOLDNESS = 8.0
+# So is any that has been given up, since nothing else would show that the program has changed.
+REVIVAL = 2.0
 # The first step of a chain is rewarded for all of it, which varies more.
 ROOT_CALM = 4
 
@@ -34,6 +36,7 @@ class Learner:
     latest: int
     cells: Ints
     roots: Ints
+    trials: Ints
     targets: Floats
 
     def __init__(self, alpha: float, gamma: float, epsilon: float, random: Random) -> None:
@@ -41,6 +44,7 @@ class Learner:
         self.exploration, self.values = EpsilonGreedy(random, epsilon), Floats(1)
         self.cells, self.targets = Ints(OPEN_DECISIONS, CELL_BITS, signed=False), Floats(OPEN_DECISIONS)
         self.roots = Ints(OPEN_DECISIONS, DECISION_BITS, signed=False)
+        self.trials = Ints(OPEN_DECISIONS, 1, signed=False)
 
     def reserve(self, cells: int) -> int:
         """Adds cells to the table, and returns the first. Those of roots come last."""
@@ -59,14 +63,14 @@ class Learner:
         for action in range(1, actions):
             if self.values[state + action] > self.values[state + best]:
                 best = action
-        if self.frozen or not self.exploration.explores(boldness if best != NOTHING else 1.0):
+        if self.frozen or not self.exploration.explores(boldness if best != NOTHING else REVIVAL):
             return best
         draw = self.exploration.random.below(2 * (actions - 1))
         return 1 + draw // 2 if best == NOTHING else max(1, min(best + draw % 2 * 2 - 1, actions - 1))
 
     def take(self, cell: int, after: int) -> int:
         """Opens a decision that follows from the decision `after`, and learns from the oldest."""
-        root = after
+        root, is_trial = after, self.is_trial(after) or (self.values[cell] <= 0 and not self.frozen)
         if self.is_open(after) and self.roots[after % OPEN_DECISIONS] != NO_DECISION:
             root = self.roots[after % OPEN_DECISIONS]
             self.targets[after % OPEN_DECISIONS] += self.rule.target(0, self.values[cell], 0)
@@ -77,6 +81,7 @@ class Learner:
             alpha = self.alpha if closed < self.first_root_cell else self.alpha / ROOT_CALM
             self.values[closed] = moved_towards(self.values[closed], self.targets[slot], alpha)
         self.cells[slot], self.roots[slot], self.targets[slot] = cell, root, 0
+        self.trials[slot] = is_trial
         self.reward(self.latest, cell, -EFFORT_CYCLES)
         return self.latest
 
@@ -89,6 +94,11 @@ class Learner:
                 self.targets[root % OPEN_DECISIONS] += cycles
         elif cell < self.first_root_cell and not self.frozen:
             self.values[cell] += self.alpha * cycles  # The update is linear, so it can be made in parts.
+
+    @inline
+    def is_trial(self, decision: int) -> bool:
+        """Whether it explores an action that seems worse than nothing, or follows from one that does."""
+        return self.is_open(decision) and self.trials[decision % OPEN_DECISIONS] != 0
 
     @inline
     def cell_of(self, decision: int) -> int:

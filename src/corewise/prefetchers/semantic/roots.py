@@ -12,7 +12,8 @@ from corewise.traces.trace import LINE_BYTES
 
 # A load has two states. In a long run, action n keeps 2^n items ahead. Otherwise it follows or does not.
 LEADS, FAVOURITE_LEAD, CELLS = 8, 4, 10
-EPOCH, LONG_RUN, STEPS_PER_EVENT = 255, 8, 2
+# Actions are held for an epoch, which is short while no lead pays.
+EPOCH, SHORT_EPOCH, LONG_RUN, STEPS_PER_EVENT = 255, 48, 8, 2
 
 
 @component
@@ -43,6 +44,7 @@ class Roots:
         if self.epochs[load] == 0:
             self.leads[load] = self.learner.choose(state, LEADS, HELD_BOLDNESS)
             self.follows[load] = self.learner.choose(state + LEADS, 2, HELD_BOLDNESS)
+            self.epochs[load] = EPOCH if self.learner.values[state + self.leads[load]] > 0 else SHORT_EPOCH
         self.epochs[load] -= 1
         self.ahead[load] = max(self.ahead[load] - 1, 0) if continues else 0
         if self.walker.orders.is_busy():

@@ -106,10 +106,14 @@ class Walker:
     ) -> None:
         links, loads, first = self.links, self.loads, self.links.first_of(load)
         feeds = loads.feeds[load] if value else 0  # A null pointer ends a chain.
+        is_trial = self.learner.is_trial(after)
         deepest = self.most_depth if is_ahead else min(self.most_depth, MOST_LEVEL_DEPTH)
         for link in range(first, first + LINK_WAYS):
+            if not feeds >> link - first & 1:
+                continue
             state = self._state(link, is_ahead)
-            action = self.learner.choose(state, ACTIONS, BOLDNESS) if feeds >> link - first & 1 else NOTHING
+            # A chain pays only as a whole, so a trial takes every link to its end.
+            action = FOLLOW if is_trial else self.learner.choose(state, ACTIONS, BOLDNESS)
             if action == NOTHING:
                 continue
             decision = self.learner.take(state + action, after)
@@ -130,12 +134,12 @@ class Walker:
         loads, links = self.loads, self.links
         consumer, bound = links.consumers[link], links.bound(link)
         stride, size = loads.strides[consumer], loads.sizes[links.producers[link]]
-        if not 0 < stride <= LINE_BYTES:
+        if not 0 < stride <= LINE_BYTES or loads.usual_run(consumer) < 2:
             return 1
         end = machine.read(address + bound * size, size) if bound else 0
         if end:
             return (links.target(link, end) - target + stride - 1) // stride
-        return max(1, loads.usual_run(consumer)) if stride < LINE_BYTES // 2 else 1
+        return loads.usual_run(consumer) if stride < LINE_BYTES // 2 else 1
 
     @inline
     def _state(self, link: int, is_ahead: bool) -> int:
