@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, pairwise
@@ -27,6 +27,7 @@ from corewise.traces.trace import (
     PATCH,
     Batch,
     Layout,
+    LazyColumns,
     MemoryImage,
     Part,
     Trace,
@@ -141,32 +142,12 @@ def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
     return zstandard.decompress(compressed)
 
 
-class _Columns(Mapping[str, NDArray[np.int64]]):
-    """Each column is decoded when it is first used, since most runs want the addresses alone."""
-
-    def __init__(self, names: list[str], decode: Callable[[str], NDArray[np.int64]]) -> None:
-        self._names, self._decode = names, decode
-        self._decoded: dict[str, NDArray[np.int64]] = {}
-
-    def __getitem__(self, name: str) -> NDArray[np.int64]:
-        if name not in self._decoded:
-            self._decoded[name] = self._decode(name)
-            if name == "base":
-                self._decoded[name] += origin_of_bases(self)
-        return self._decoded[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-
 def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
-    def column(name: str) -> NDArray[np.int64]:
+    def column(name: str, others: LazyColumns) -> NDArray[np.int64]:
         with _reading(path, what):
             coded = np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
-        return deltas.decoded(coded)
+        decoded = deltas.decoded(coded)
+        return decoded + origin_of_bases(others) if name == "base" else decoded
 
     with _reading(path, what):
         stored = _stored(path, frame)
@@ -178,7 +159,7 @@ def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
         content = np.frombuffer(_decompressed(stored[: ends[0]], sum(sizes)), np.uint8)
         table, patches, entries = np.split(content, np.cumsum(sizes[:2]))
         batch = Batch(
-            table.view(INSTRUCTION), entries.view(np.int32), _Columns(names, column), patches.view(PATCH)
+            table.view(INSTRUCTION), entries.view(np.int32), LazyColumns(names, column), patches.view(PATCH)
         )
         if max(batch.table["loads"].max(), batch.table["stores"].max()) > MOST_ACCESSES:
             raise ValueError("an instruction has too many accesses")

@@ -67,6 +67,28 @@ def columns_of(parts: frozenset[Part]) -> list[str]:
     return ["address", *(name for part, names in COLUMNS.items() if part in parts for name in names)]
 
 
+class LazyColumns(Mapping[str, NDArray[np.int64]]):
+    """Each column is made when it is first used, since most runs want the addresses alone.
+
+    `make` is handed the other columns: to hold them itself would be a cycle, which frees memory late.
+    """
+
+    def __init__(self, names: list[str], make: Callable[[str, "LazyColumns"], NDArray[np.int64]]) -> None:
+        self._names, self._make = names, make
+        self._made: dict[str, NDArray[np.int64]] = {}
+
+    def __getitem__(self, name: str) -> NDArray[np.int64]:
+        if name not in self._made:
+            self._made[name] = self._make(name, self)
+        return self._made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 @dataclass(frozen=True)
 class Batch:
     """A run of instructions that stands alone.
@@ -90,7 +112,7 @@ class Batch:
     def head(self, instructions: int) -> "Batch":
         head = replace(self, entries=self.entries[:instructions])
         accesses = head.total(self.table["loads"] + self.table["stores"])
-        columns = {name: column[:accesses] for name, column in self.columns.items()}
+        columns = LazyColumns(list(self.columns), lambda name, _: self.columns[name][:accesses])
         return replace(head, columns=columns, patches=self.patches[self.patches["access"] < accesses])
 
 
