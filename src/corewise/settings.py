@@ -48,13 +48,14 @@ def parse_count(typed: object) -> int:
 
 def read_settings(path: Path, parse: Callable[[str], Any] = tomllib.loads) -> dict[str, Any]:
     try:
-        if path.stat().st_size > MOST_FILE_BYTES:
-            raise InputError(f"{path}: a settings file is at most {MOST_FILE_BYTES:,} bytes")
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MOST_FILE_BYTES:
+        raise InputError(f"{path}: a settings file is at most {MOST_FILE_BYTES:,} bytes")
     try:
         content = parse(text)
     except (ValueError, RecursionError) as error:

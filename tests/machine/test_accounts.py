@@ -17,17 +17,50 @@ from corewise.traces.synthetic import HEAP
 LINE = HEAP >> 6
 # Triangel reserves more ways than the smallest of these caches have.
 NAMES = [name for name in CATALOGUE if name != "triangel"]
-placed = st.builds("{}@{}".format, st.sampled_from(NAMES), st.sampled_from(["l1d", "l2", "llc"]))
-caches = st.fixed_dictionaries(
-    {
-        "sets": st.sampled_from([1, 4, 64]),
-        "ways": st.sampled_from([1, 3, 20]),
-        "mshrs": st.sampled_from([1, 16]),
-        "prefetch_queue_entries": st.sampled_from([0, 2, 16]),
-        "replacement": st.sampled_from(["lru", "drrip"]),
-    }
+
+
+def placed_among(levels):
+    return st.builds("{}@{}".format, st.sampled_from(NAMES), st.sampled_from(list(levels)))
+
+
+def among(**choices):
+    return st.fixed_dictionaries({key: st.sampled_from(values) for key, values in choices.items()})
+
+
+WIDTHS, ENTRIES, QUEUES, CYCLES = [4, 1, 64], [64, 1, 4096], [64, 8, 4096], [2, 0, 1000]
+TABLE = {
+    "sets": [64, 4, 1],
+    "ways": [3, 1, 20],
+    "mshrs": [16, 1],
+    "lookup_cycles": CYCLES,
+    "fill_cycles": CYCLES,
+}
+caches = among(
+    **TABLE, lookups_per_cycle=[1, 0.01, 64], prefetch_queue_entries=[16, 2, 0], replacement=["lru", "drrip"]
 )
-machines = st.builds(machine_with, l1d=caches, l2=caches, llc=caches)
+cores = among(
+    **{f"{stage}_width": WIDTHS for stage in ("fetch", "dispatch", "execute", "load", "retire")},
+    **{f"{part}_entries": ENTRIES for part in ("front_end", "rob", "write_buffer")},
+    **dict.fromkeys(("load_queue_entries", "store_queue_entries", "registers"), QUEUES),
+    **{f"{step}_cycles": CYCLES for step in ("decode", "execute", "mispredict")},
+    predictor=["bimodal", "perceptron"],
+)
+memories = among(
+    **{f"{step}_cycles": CYCLES for step in ("column", "activate", "turnaround", "refresh")},
+    channels=[1, 8],
+    banks=[32, 1],
+    row_lines=[128, 1],
+    burst_cycles=[10, 0.1, 1000],
+    write_queue_entries=QUEUES,
+)
+machines = st.builds(
+    machine_with,
+    **dict.fromkeys(("l1i", "l1d"), caches),
+    **dict.fromkeys(("l2", "llc"), caches | st.none()),
+    **dict.fromkeys(("dtlb", "stlb"), among(**TABLE)),
+    core=cores,
+    dram=memories,
+)
 
 
 def accesses_in(trace):
@@ -35,8 +68,9 @@ def accesses_in(trace):
     return facts["loads"] + facts["stores"]
 
 
-@given(st.lists(placed, min_size=1, max_size=3), machines, st.integers(0, 99), st.integers(1, 6000))
-def test_fates_and_outcomes_sum(prefetchers, config, seed, warmup):
+@given(st.data(), machines, st.integers(0, 99), st.integers(1, 6000))
+def test_fates_and_outcomes_sum(data, config, seed, warmup):
+    prefetchers = data.draw(st.lists(placed_among(config.data_caches), min_size=1, max_size=3))
     trace = mixed_program(4000, seed, lines=2000).trace("mixed")
     result = simulate(trace, "+".join(prefetchers), config, warmup, seed)
     for level in result["prefetchers"].values():
@@ -51,7 +85,7 @@ def test_fates_and_outcomes_sum(prefetchers, config, seed, warmup):
     assert demands - outcomes["hit_older_demand"] == l1d["misses"] + l1d["covered"]
 
 
-@given(placed, st.integers(1, 3000))
+@given(placed_among(["l1d", "l2", "llc"]), st.integers(1, 3000))
 def test_the_size_of_the_batches_changes_nothing(prefetcher, batch_instructions):
     program = mixed_program(1200)
     whole, pieces = program.trace("mixed"), program.trace("mixed", batch_instructions)

@@ -3,11 +3,16 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from corewise.errors import InputError
 from corewise.machine.config import LEVELS, CacheConfig, LevelName, MachineConfig, TlbConfig
 from corewise.settings import Settings, validated
+
+# The numbers that are divided or multiplied here. The others meet their limits in `MachineConfig`.
+Count = Annotated[int, Field(ge=1, le=1 << 30)]
+Clocks = Annotated[int, Field(ge=0, le=1 << 30)]
+Rate = Annotated[float, Field(ge=1e-3, le=1e9)]
 
 
 def _one_core(count: int) -> int:
@@ -23,7 +28,7 @@ def _only_item(value: Any) -> Any:
 
 
 class Core(Settings):
-    frequency: PositiveFloat = 4000
+    frequency: Rate = 4000
     ifetch_buffer_size: int = 64
     decode_buffer_size: int = 32
     dispatch_buffer_size: int = 32
@@ -65,13 +70,13 @@ class Cache(Settings):
     mshr_size: int | None = None
     pq_size: int | None = None
     wq_size: int | None = None
-    max_tag_check: int | None = None
+    max_tag_check: Count | None = None
     replacement: Literal["lru", "drrip"] = "lru"
     prefetcher: str = "no"
     virtual_prefetch: bool = False
     prefetch_activate: Literal["LOAD,PREFETCH"] = "LOAD,PREFETCH"
     prefetch_as_load: Literal[False] = False
-    frequency: PositiveFloat | None = None
+    frequency: Rate | None = None
     # Accepted, but finer than the model.
     rq_size: int | None = None
     max_fill: int | None = None
@@ -121,21 +126,21 @@ class Walker(Settings):
 
 
 class PhysicalMemory(Settings):
-    data_rate: PositiveFloat = 3200
+    data_rate: Rate = 3200
     channels: int = 1
-    ranks: PositiveInt = 1
-    bankgroups: PositiveInt = 8
-    banks: PositiveInt = 4
-    bank_rows: PositiveInt = 65536
-    bank_columns: PositiveInt = 1024
-    channel_width: PositiveInt = 8
+    ranks: Count = 1
+    bankgroups: Count = 8
+    banks: Count = 4
+    bank_rows: Count = 65536
+    bank_columns: Count = 1024
+    channel_width: Count = 8
     wq_size: int = 64
-    column: int = Field(default=24, alias="tCAS")
-    activate: int = Field(default=24, alias="tRCD")
-    precharge: int = Field(default=24, alias="tRP")
-    row_active: int = Field(default=52, alias="tRAS")
-    refresh_period: PositiveFloat = 32
-    refreshes_per_period: PositiveInt = 8192
+    column: Clocks = Field(default=24, alias="tCAS")
+    activate: Clocks = Field(default=24, alias="tRCD")
+    precharge: Clocks = Field(default=24, alias="tRP")
+    row_active: Clocks = Field(default=52, alias="tRAS")
+    refresh_period: Rate = 32
+    refreshes_per_period: Count = 8192
     # Accepted, but finer than the model.
     rq_size: int = 64
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import FailFast, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from corewise.errors import InputError
 from corewise.settings import Settings
@@ -23,8 +23,10 @@ from corewise.traces.trace import (
     CHUNK_PAGES,
     INSTRUCTION,
     MOST_ACCESSES,
+    NO_PAGE,
     PAGE_BYTES,
     PATCH,
+    WORD_BYTES,
     Batch,
     Layout,
     LazyColumns,
@@ -37,13 +39,14 @@ from corewise.traces.trace import (
 MAGIC = b"\x89CWT\r\n\x1a\n"
 VERSION = 1
 MOST_FRAME_BYTES = 1 << 28
+MOST_JSON_BYTES = 1 << 26
 
 HEADER = struct.Struct("<8sI")
 TRAILER = struct.Struct("<QI8s")  # The index's size and CRC-32, and the magic again.
 
 
 class Frame(Settings):
-    offset: NonNegativeInt
+    offset: Annotated[int, Field(ge=0, lt=1 << 62)]
     size: Annotated[int, Field(ge=0, le=MOST_FRAME_BYTES)]
     crc32: int
 
@@ -53,22 +56,28 @@ class BatchFrame(Frame):
     rows: PositiveInt
     accesses: Annotated[int, Field(ge=0, le=2 * MOST_ACCESSES * BATCH_INSTRUCTIONS)]
     patches: NonNegativeInt
-    column_sizes: list[NonNegativeInt]  # The last bytes are the columns, each compressed alone.
+    # The last bytes are the columns, each compressed alone.
+    column_sizes: Annotated[list[NonNegativeInt], FailFast()]
 
 
 class ImageIndex(Settings):
-    mappings: list[tuple[int, int]]
+    mappings: Annotated[list[tuple[int, int]], FailFast()]
     pages: Frame
     initial: NonNegativeInt
-    chunks: list[Frame]
+    chunks: Annotated[list[Frame], FailFast()]
 
 
 class Index(Settings):
     layout: Layout
-    parts: list[Part]
-    batches: Annotated[list[BatchFrame], Field(min_length=1)]
+    parts: Annotated[list[Part], FailFast()]
+    batches: Annotated[list[BatchFrame], Field(min_length=1), FailFast()]
     image: ImageIndex | None
     symbols: Frame | None = None
+
+    @property
+    def frames(self) -> list[Frame]:
+        image = [self.image.pages, *self.image.chunks] if self.image else []
+        return [*self.batches, *image, *filter(None, [self.symbols])]
 
 
 def is_cwt(path: Path) -> bool:
@@ -78,11 +87,13 @@ def is_cwt(path: Path) -> bool:
 
 def read(path: Path) -> Trace:
     index = _index(path)
-    parts = frozenset(index.parts)
+    parts, image = frozenset(index.parts), _image(path, index.image) if index.image else None
 
     def batches() -> Iterator[Batch]:
         for number, frame in enumerate(index.batches, 1):
-            yield _batch(path, f"batch {number:,}", frame, columns_of(parts))
+            yield _batch(
+                path, f"batch {number:,}", frame, columns_of(parts), len(image.pages) if image else 0
+            )
 
     return Trace(
         name=str(path),
@@ -91,7 +102,7 @@ def read(path: Path) -> Trace:
         instructions=sum(frame.instructions for frame in index.batches),
         layout=index.layout,
         parts=parts,
-        image=_image(path, index.image) if index.image else None,
+        image=image,
         symbols=partial(_symbols, path, index.symbols) if index.symbols else None,
     )
 
@@ -100,6 +111,10 @@ def read(path: Path) -> Trace:
 def _reading(path: Path, what: str) -> Iterator[None]:
     try:
         yield
+    except ValidationError as failure:
+        error = failure.errors(include_input=False)[0]
+        place = ".".join(map(str, error["loc"]))[:80]
+        raise InputError(f"{path}: {what} is damaged: {place}: {error['msg']}") from None
     except (ValueError, zstandard.ZstdError) as error:
         raise InputError(f"{path}: {what} is damaged: {str(error).splitlines()[0]}") from None
     except OSError as error:
@@ -118,7 +133,11 @@ def _index(path: Path) -> Index:
             raise InputError(f"{path}: has format version {version}, and this corewise reads {VERSION}")
         size, crc32, _ = TRAILER.unpack(trailer)
         frame = Frame(offset=length - TRAILER.size - size, size=size, crc32=crc32)
-        index = Index.model_validate_json(_decompressed(_stored(path, frame)))
+        index = Index.model_validate_json(_decompressed(_stored(path, frame), most=MOST_JSON_BYTES))
+        # Otherwise a batch could be left out, or a small file could stand for an endless trace.
+        pieces = sorted((each.offset, each.offset + each.size) for each in index.frames)
+        if [*(start for start, _ in pieces), frame.offset] != [HEADER.size, *(end for _, end in pieces)]:
+            raise ValueError("its pieces do not make up the file")
         if ("memory" in index.parts) != bool(index.image) or (index.image and "values" not in index.parts):
             raise ValueError("its parts do not go together")
         return index
@@ -133,16 +152,16 @@ def _stored(path: Path, frame: Frame) -> memoryview:
     return memoryview(stored)
 
 
-def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
+def _decompressed(compressed: memoryview, size: int | None = None, most: int = MOST_FRAME_BYTES) -> bytes:
     stated = zstandard.frame_content_size(compressed)
-    if not 0 <= stated <= MOST_FRAME_BYTES:
-        raise ValueError(f"a frame holds at most {MOST_FRAME_BYTES:,} bytes")
+    if not 0 <= stated <= most:
+        raise ValueError(f"it is past the limit of {most:,} bytes")
     if size not in (None, stated):
         raise ValueError("its size is wrong")
     return zstandard.decompress(compressed)
 
 
-def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
+def _batch(path: Path, what: str, frame: BatchFrame, names: list[str], pages: int) -> Batch:
     def column(name: str, others: LazyColumns) -> NDArray[np.int64]:
         with _reading(path, what):
             coded = np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
@@ -161,15 +180,31 @@ def _batch(path: Path, what: str, frame: BatchFrame, names: list[str]) -> Batch:
         batch = Batch(
             table.view(INSTRUCTION), entries.view(np.int32), LazyColumns(names, column), patches.view(PATCH)
         )
-        if max(batch.table["loads"].max(), batch.table["stores"].max()) > MOST_ACCESSES:
-            raise ValueError("an instruction has too many accesses")
+        _check_table(batch.table)
+        _check_patches(batch.patches, frame.accesses, pages)
         deltas = Deltas(batch, frame.accesses)
     return batch
 
 
+def _check_table(table: NDArray[Any]) -> None:
+    if max(table["loads"].max(), table["stores"].max()) > MOST_ACCESSES:
+        raise ValueError("an instruction has too many accesses")
+    if (table["branch"] | table["taken"]).max() > 1:
+        raise ValueError("a branch flag is not 0 or 1")
+
+
+def _check_patches(patches: NDArray[Any], accesses: int, pages: int) -> None:
+    places, sizes, values = patches["access"], patches["size"], patches["value"]
+    in_order = np.all(places[:-1] <= places[1:]) and np.all((places >= 0) & (places < accesses))
+    is_word = (sizes > 0) & (sizes <= WORD_BYTES)
+    is_page = (sizes == PAGE_BYTES) & (values >= NO_PAGE) & (values < pages)
+    if not (in_order and np.all(is_word | is_page)):
+        raise ValueError("a patch is out of place")
+
+
 def _symbols(path: Path, frame: Frame) -> Symbols:
     with _reading(path, "the table of symbols"):
-        return Symbols.model_validate_json(_decompressed(_stored(path, frame)))
+        return Symbols.model_validate_json(_decompressed(_stored(path, frame), most=MOST_JSON_BYTES))
 
 
 def _image(path: Path, index: ImageIndex) -> MemoryImage:

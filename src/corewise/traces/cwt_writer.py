@@ -13,6 +13,7 @@ from corewise.traces.cwt import (
     HEADER,
     MAGIC,
     MOST_FRAME_BYTES,
+    MOST_JSON_BYTES,
     TRAILER,
     VERSION,
     BatchFrame,
@@ -97,13 +98,14 @@ class Writer:
         self._chunks.append(Frame(**self._frame(self._compressed(self._open_chunk))))
         self._open_chunk = bytearray()
 
-    def _compressed(self, content: bytes | bytearray | memoryview) -> bytes:
-        if len(content) > MOST_FRAME_BYTES:
-            raise InputError(f"a frame of a trace holds at most {MOST_FRAME_BYTES:,} bytes")
+    def _compressed(self, content: bytes | bytearray | memoryview, most: int = MOST_FRAME_BYTES) -> bytes:
+        if len(content) > most:
+            raise InputError(f"a piece of the trace is past the limit of {most:,} bytes")
         return self._compressor.compress(content)
 
     def _json_frame(self, content: Settings) -> dict[str, Any]:
-        return self._frame(self._compressed(content.model_dump_json(exclude_defaults=True).encode()))
+        text = content.model_dump_json(exclude_defaults=True)
+        return self._frame(self._compressed(text.encode(), MOST_JSON_BYTES))
 
     def _frame(self, stored: bytes) -> dict[str, Any]:
         offset = self._file.tell()

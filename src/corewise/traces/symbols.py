@@ -2,7 +2,7 @@
 
 from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import FailFast, Field
 
 from corewise.settings import Settings
 
@@ -27,8 +27,8 @@ class Place(NamedTuple):
 class Symbols(Settings):
     """Each object is a mapping of a file, with what loading added to that file's own addresses."""
 
-    objects: list[tuple[Span, int]]
-    functions: list[Span]
+    objects: Annotated[list[tuple[Span, int]], FailFast()]
+    functions: Annotated[list[Span], FailFast()]
 
     def place_of(self, ip: int) -> Place:
         """Nothing is said of an address that two objects held in turn."""

@@ -1,0 +1,151 @@
+"""A `.cwt` file that is wrong although its checksums are right, as a faulty writer would leave it."""
+
+import copy
+import json
+import random
+import zlib
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pytest
+import zstandard
+from support import DATA, simulate
+
+from corewise.errors import InputError
+from corewise.traces import cwt, open_trace, save_trace
+from corewise.traces.summary import summarise
+from corewise.traces.trace import INSTRUCTION, PATCH
+
+FIXTURE = DATA / "version-1.cwt"
+ODD_NUMBERS = [-1, 0, 1, 5, 4096, 2**31, 2**63 - 1, -(2**63)]
+ODD_VALUES = [*ODD_NUMBERS, 10**30, 1.5, None, True, "", "\x1b[2J", "x" * 2000, [], {}, [0], [[0, 0]]]
+
+
+class Opened:
+    """The fixture in decompressed pieces, which `saved` packs again with true offsets and checksums."""
+
+    def __init__(self):
+        whole = FIXTURE.read_bytes()
+        size = cwt.TRAILER.unpack(whole[-cwt.TRAILER.size :])[0]
+        self.index = json.loads(zstandard.decompress(whole[-cwt.TRAILER.size - size : -cwt.TRAILER.size]))
+        image = self.index["image"]
+        self.frames = [*self.index["batches"], *image["chunks"], image["pages"], self.index["symbols"]]
+        self.pieces = []
+        for frame in self.frames:
+            sizes = frame.get("column_sizes", [])
+            ends = accumulate([frame["size"] - sum(sizes), *sizes], initial=frame["offset"])
+            self.pieces.append([bytearray(zstandard.decompress(whole[a:b])) for a, b in pairwise(ends)])
+        front, first = self.pieces[0][0], self.frames[0]
+        self.table = np.frombuffer(front, INSTRUCTION, first["rows"])
+        self.patches = np.frombuffer(front, PATCH, first["patches"], self.table.nbytes)
+        self.entries = np.frombuffer(front, np.int32, offset=self.table.nbytes + self.patches.nbytes)
+
+    def saved(self, path, change_index=lambda index: None):
+        whole = cwt.HEADER.pack(cwt.MAGIC, cwt.VERSION)
+        for frame, pieces in zip(self.frames, self.pieces, strict=True):
+            front, *columns = map(zstandard.compress, pieces)
+            stored = b"".join([front, *columns])
+            frame.update(offset=len(whole), size=len(stored), crc32=zlib.crc32(stored))
+            frame.update({"column_sizes": list(map(len, columns))} if columns else {})
+            whole += stored
+        change_index(self.index)
+        index = zstandard.compress(json.dumps(self.index).encode())
+        path.write_bytes(whole + index + cwt.TRAILER.pack(len(index), zlib.crc32(index), cwt.MAGIC))
+        return path
+
+
+def change_a_value(tree, generator):
+    key = generator.choice(list(tree) if isinstance(tree, dict) else range(len(tree)))
+    if isinstance(tree[key], dict | list) and tree[key] and generator.random() < 0.85:
+        change_a_value(tree[key], generator)
+    elif generator.random() < 0.15:
+        del tree[key]
+    else:
+        tree[key] = copy.deepcopy(generator.choice(ODD_VALUES))
+
+
+def damaged_at_random(path, generator):
+    opened, choice = Opened(), generator.random()
+    if choice < 0.3:
+        return opened.saved(path, lambda index: change_a_value(index, generator))
+    if choice < 0.45:
+        symbols = json.loads(opened.pieces[-1][0])
+        change_a_value(symbols, generator)
+        opened.pieces[-1] = [json.dumps(symbols).encode()]
+        return opened.saved(path)
+    pieces = generator.choice(opened.pieces)
+    which = generator.choice([0, generator.randrange(len(pieces))])
+    piece, new = pieces[which], generator.choice(ODD_NUMBERS).to_bytes(8, "little", signed=True)
+    start = generator.randrange(0, len(piece), generator.choice([1, 8]))
+    pieces[which] = piece[:start] + new + piece[start + generator.choice([8, 8, 8, 0, 99]) :]
+    return opened.saved(path)
+
+
+def test_random_damage_is_refused_or_is_another_sound_trace(tmp_path, rounds=120):
+    """No reader can tell a changed address from a true one. But whatever `info` passes must work."""
+    generator, refused = random.Random(0), 0
+    for _ in range(rounds):
+        path = damaged_at_random(tmp_path / "damaged.cwt", generator)
+        try:
+            facts = summarise(trace := open_trace(path))
+        except InputError as error:
+            assert str(error).startswith(f"{path}: ")
+            refused += 1
+            continue
+        assert simulate(trace, "content-directed+context")["instructions"] == facts["instructions"]
+        if trace.symbols:
+            trace.symbols().place_of(0x400004)
+        save_trace(trace, tmp_path / "again.cwt")
+    assert rounds / 3 < refused < rounds
+
+
+@pytest.mark.parametrize(
+    ("array", "field", "value", "cause"),
+    [
+        ("table", "loads", 5, "too many accesses"),
+        ("table", "stores", 3, "do not match"),
+        ("table", "taken", 2, "branch flag"),
+        ("entries", ..., -1, "do not match"),
+        ("entries", ..., 10**6, "do not match"),
+        ("patches", "access", -1, "out of place"),
+        ("patches", "access", 10**6, "out of place"),
+        ("patches", "size", 9, "out of place"),
+        ("patches", "value", 10**6, "out of place"),
+    ],
+)
+def test_a_batch_that_cannot_be_gives_no_result(tmp_path, array, field, value, cause):
+    opened = Opened()
+    getattr(opened, array)[field] = value
+    with pytest.raises(InputError, match=f"batch 1 is damaged: .*{cause}"):
+        simulate(open_trace(opened.saved(tmp_path / "damaged.cwt")))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda index: index["batches"].pop(), "do not make up the file"),
+        (lambda index: index["batches"].extend(index["batches"]), "do not make up the file"),
+        (lambda index: index["parts"].remove("values"), "do not go together"),
+        (lambda index: index["batches"][0].update(instructions=10**9), "batches.0.instructions"),
+        (lambda index: index["image"].update(initial=10**9), "pages are missing"),
+    ],
+)
+def test_an_index_that_cannot_be_is_refused_at_once(tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        open_trace(Opened().saved(tmp_path / "damaged.cwt", change))
+
+
+def test_a_piece_past_its_limit_is_neither_written_nor_unpacked(tmp_path, monkeypatch):
+    trace = open_trace(FIXTURE)
+    symbols = trace.symbols()
+    monkeypatch.setattr(cwt, "MOST_JSON_BYTES", 10)
+    monkeypatch.setattr("corewise.traces.cwt_writer.MOST_JSON_BYTES", 10)
+    for attempt in (
+        trace.symbols,
+        lambda: open_trace(FIXTURE),
+        lambda: save_trace(replace(trace, symbols=lambda: symbols), tmp_path / "large.cwt"),
+    ):
+        with pytest.raises(InputError, match="past the limit of 10 bytes"):
+            attempt()
+    assert not list(tmp_path.iterdir())
