@@ -8,10 +8,11 @@ import argparse
 import random
 import resource
 import subprocess
-import sys
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
+
+from processes import COREWISE, cost_of
 
 from corewise import workloads
 from corewise.report.table import print_table
@@ -37,15 +38,13 @@ def cpu_seconds(command: list[str], folder: Path, limit: int | None = None) -> f
     def limited() -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
 
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
-    subprocess.run(command, cwd=folder, check=not limit, preexec_fn=limited if limit else None, **quiet)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    options = {"cwd": folder, "stderr": subprocess.DEVNULL, "preexec_fn": limited if limit else None}
+    return cost_of(*command, check=not limit, **options).cpu_seconds
 
 
 def rates(program: list[str], folder: Path, skip: int, count: int) -> list[float]:
     """Millions a second skipped, recorded and by lackey; their ratio; and bytes an instruction."""
-    record = [sys.executable, "-m", "corewise", "record", "-o", "trace.cwt", "--force", "--kill"]
+    record = [*COREWISE, "record", "-o", "trace.cwt", "--force", "--kill"]
     cpu_seconds([*record, "true"], folder)  # So that nothing is left to compile.
     skipping = skip / cpu_seconds([*record, f"--skip={skip}", "--count=1", *program], folder)
     steady = [f"--start-at={MARKER}"] if program == PROGRAMS["graph-linked"] else []

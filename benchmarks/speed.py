@@ -7,13 +7,12 @@ Pythia's simulator is not charged to it.
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
+
+from processes import COREWISE, cost_of
 
 from corewise.machine.loading import load_machine
 from corewise.report.table import print_table
@@ -26,18 +25,8 @@ REPEATS = 3
 FEW = 100
 
 
-def process_cost(*command: object) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"failed: {process.args}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def corewise_command(trace: Path, *options: object) -> list[object]:
-    return [sys.executable, "-m", "corewise", "run", trace, "--json", *options]
+    return [*COREWISE, "run", trace, "--json", *options]
 
 
 def corewise_seconds(trace: Path, prefetcher: str, warmup: int, instructions: int) -> float:
@@ -64,12 +53,14 @@ def compare_rates(arguments: argparse.Namespace, folder: Path) -> None:
         "with Pythia": pythia("pythia.ini"),
     }
     window, ours = (arguments.warmup, arguments.instructions), ("none", "sarsa-dqn")
-    start_up = {name: process_cost(*peer(arguments.traces[0], FEW, FEW))[0] for name, peer in peers.items()}
+    start_up = {
+        name: cost_of(*peer(arguments.traces[0], FEW, FEW)).cpu_seconds for name, peer in peers.items()
+    }
     rates = {}
     for trace in arguments.traces:
         save_trace(open_trace(trace).head(sum(window)), folder / "trace.cwt")
         seconds = {
-            name: process_cost(*peer(trace, *window))[0] - start_up[name] for name, peer in peers.items()
+            name: cost_of(*peer(trace, *window)).cpu_seconds - start_up[name] for name, peer in peers.items()
         }
         seconds |= {name: corewise_seconds(folder / "trace.cwt", name, *window) for name in ours}
         rates[trace.name.partition(".")[0]] = {
@@ -83,15 +74,16 @@ def compare_rates(arguments: argparse.Namespace, folder: Path) -> None:
     ]
     print_table(["M instructions a second", *seconds, *(f"{a} / {b}" for a, b in pairs)], [rows])
     few = corewise_command(folder / "trace.cwt", "--warmup", FEW, "--instructions", FEW)
-    start_up["corewise"] = median(process_cost(*few)[0] for _ in range(REPEATS))
+    start_up["corewise"] = median(cost_of(*few).cpu_seconds for _ in range(REPEATS))
     print("start-up seconds:", json.dumps({name: round(each, 2) for name, each in start_up.items()}))
 
 
 def compare_whole_processes(champsim: Path, trace: Path) -> None:
     length = sum(map(len, open_trace(trace).batches()))
-    ours = median(process_cost(*corewise_command(trace)) for _ in range(REPEATS))
-    theirs = process_cost(champsim, "-w", length // 5, "-i", length - length // 5, trace)
-    print(f"whole process, {length:,} instructions from {trace.name}: {theirs[0] / ours[0]:.0f}x")
+    ours = median(cost_of(*corewise_command(trace)) for _ in range(REPEATS))
+    theirs = cost_of(champsim, "-w", length // 5, "-i", length - length // 5, trace)
+    ratio = theirs.cpu_seconds / ours.cpu_seconds
+    print(f"whole process, {length:,} instructions from {trace.name}: {ratio:.0f}x")
     for name, (seconds, megabytes) in {"corewise": ours, "ChampSim": theirs}.items():
         print(f"  {name}: {seconds:.2f} s, {megabytes:.0f} MB")
 
