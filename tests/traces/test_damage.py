@@ -13,7 +13,8 @@ import zstandard
 from support import DATA, simulate
 
 from corewise.errors import InputError
-from corewise.traces import cwt, open_trace, save_trace
+from corewise.traces import open_trace, save_trace
+from corewise.traces.cwt_format import HEADER, MAGIC, TRAILER, VERSION
 from corewise.traces.summary import summarise
 from corewise.traces.trace import INSTRUCTION, PATCH
 
@@ -27,8 +28,8 @@ class Opened:
 
     def __init__(self):
         whole = FIXTURE.read_bytes()
-        size = cwt.TRAILER.unpack(whole[-cwt.TRAILER.size :])[0]
-        self.index = json.loads(zstandard.decompress(whole[-cwt.TRAILER.size - size : -cwt.TRAILER.size]))
+        size = TRAILER.unpack(whole[-TRAILER.size :])[0]
+        self.index = json.loads(zstandard.decompress(whole[-TRAILER.size - size : -TRAILER.size]))
         image = self.index["image"]
         self.frames = [*self.index["batches"], *image["chunks"], image["pages"], self.index["symbols"]]
         self.pieces = []
@@ -42,7 +43,7 @@ class Opened:
         self.entries = np.frombuffer(front, np.int32, offset=self.table.nbytes + self.patches.nbytes)
 
     def saved(self, path, change_index=lambda index: None):
-        whole = cwt.HEADER.pack(cwt.MAGIC, cwt.VERSION)
+        whole = HEADER.pack(MAGIC, VERSION)
         for frame, pieces in zip(self.frames, self.pieces, strict=True):
             front, *columns = map(zstandard.compress, pieces)
             stored = b"".join([front, *columns])
@@ -51,7 +52,7 @@ class Opened:
             whole += stored
         change_index(self.index)
         index = zstandard.compress(json.dumps(self.index).encode())
-        path.write_bytes(whole + index + cwt.TRAILER.pack(len(index), zlib.crc32(index), cwt.MAGIC))
+        path.write_bytes(whole + index + TRAILER.pack(len(index), zlib.crc32(index), MAGIC))
         return path
 
 
@@ -139,7 +140,7 @@ def test_an_index_that_cannot_be_is_refused_at_once(tmp_path, change, cause):
 def test_a_piece_past_its_limit_is_neither_written_nor_unpacked(tmp_path, monkeypatch):
     trace = open_trace(FIXTURE)
     symbols = trace.symbols()
-    monkeypatch.setattr(cwt, "MOST_JSON_BYTES", 10)
+    monkeypatch.setattr("corewise.traces.cwt.MOST_JSON_BYTES", 10)
     monkeypatch.setattr("corewise.traces.cwt_writer.MOST_JSON_BYTES", 10)
     for attempt in (
         trace.symbols,

@@ -10,7 +10,7 @@ from corewise.prefetchers.parts.pages import same_page
 # Each is tried forwards and backwards.
 DISTANCES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 20, 24, 30, 32, 36, 40)
 MOST_SCORE, LOW_SCORE, MOST_ROUNDS = 31, 20, 100
-LINE_BITS, TAG_BITS, TIME_BITS = 18, 12, 12
+KEPT_LINE_BITS, TAG_BITS, TIME_BITS = 18, 12, 12
 DELAYED = 15
 MOST_GAUGE, MOST_INTERVAL = 8191, 255
 FEW_MSHRS, MOST_MSHRS = 1 / 16, 7 / 8
@@ -31,7 +31,7 @@ class RecentRequests:
     def __init__(self, bank_entries: int, delay_cycles: int) -> None:
         self.bank_entries, self.tags = bank_entries, Ints(2 * bank_entries, TAG_BITS, signed=False)
         self.delay_cycles = delay_cycles
-        self.delayed_lines = Ints(DELAYED, LINE_BITS, signed=False)
+        self.delayed_lines = Ints(DELAYED, KEPT_LINE_BITS, signed=False)
         self.delayed_cycles = Ints(DELAYED, TIME_BITS, signed=False)
 
     def has(self, line: int) -> bool:
@@ -58,12 +58,12 @@ class RecentRequests:
         self.popped += 1
 
     def _slot(self, line: int, bank: int) -> int:
-        line &= (1 << LINE_BITS) - 1
+        line &= (1 << KEPT_LINE_BITS) - 1
         turn = hash_into(2 * self._tag(line) + bank, self.bank_entries)
         return bank * self.bank_entries + (line + turn) % self.bank_entries
 
     def _tag(self, line: int) -> int:
-        return line >> LINE_BITS - TAG_BITS & (1 << TAG_BITS) - 1
+        return line >> KEPT_LINE_BITS - TAG_BITS & (1 << TAG_BITS) - 1
 
 
 @component

@@ -40,10 +40,8 @@ class ContentDirected(Prefetcher):
         near_bits: Annotated[int, Interval(ge=12, le=47)] = 32,
     ) -> None:
         self.depth, self.next_lines, self.near_bits = depth, next_lines, near_bits
-        self.awaited, self.depths = (
-            Fifo(AWAITED, tag_bits=24),
-            Ints(AWAITED, depth.bit_length(), signed=False),
-        )
+        self.awaited = Fifo(AWAITED, tag_bits=24)
+        self.depths = Ints(AWAITED, depth.bit_length(), signed=False)
 
     def on_access(self, access: Access) -> None:
         if access.late:

@@ -8,6 +8,7 @@ from corewise.learning.hashing import Random
 from corewise.learning.temporal_difference import moved_towards
 from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.bell import Bell
+from corewise.prefetchers.parts.counters import saturated
 from corewise.prefetchers.parts.history import History
 from corewise.prefetchers.parts.limits import (
     BranchBits,
@@ -136,9 +137,8 @@ class Context(Prefetcher):
             return context
         if links.owns(context):
             best = links.best(links.first_link(context))
-            if self.crowding[links.entry(context)] == CROWDED and (
-                best < 0 or links.score(best) < self.confident
-            ):
+            trusts_none = best < 0 or links.score(best) < self.confident
+            if trusts_none and self.crowding[links.entry(context)] == CROWDED:
                 self.reducer.adjust(1)
         elif self.exploration.random.uniform() < MERGE_CHANCE:
             self.reducer.adjust(-1)
@@ -148,10 +148,8 @@ class Context(Prefetcher):
         slot = self.predictions.find(line)
         while slot >= 0:
             depth = self.predictions.settle(slot, self.time)
-            self._reward(
-                slot,
-                self.bell.rewards[depth] * PEAK_POINTS * POINT if depth <= self.bell.farthest else -POINT,
-            )
+            points = self.bell.rewards[depth] * PEAK_POINTS if depth <= self.bell.farthest else -1.0
+            self._reward(slot, points * POINT)
             slot = self.predictions.find(line)
 
     def _reward(self, slot: int, reward: float) -> None:
@@ -175,7 +173,7 @@ class Context(Prefetcher):
             links.claim(context)
             self.crowding[entry] = 0
         known, weakest = links.find(first, delta) >= 0, links.weakest(first)
-        self.crowding[entry] = max(0, min(CROWDED, self.crowding[entry] + (-1 if known else 1)))
+        self.crowding[entry] = saturated(self.crowding[entry] + (-1 if known else 1), CROWDED)
         if not known and links.score(weakest) <= 0:
             links.put(weakest, delta, 0.0)
 

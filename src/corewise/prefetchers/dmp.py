@@ -28,10 +28,8 @@ class Differences:
 
     def __init__(self, entries: int, length: int, period_cycles: int) -> None:
         self.length, self.period_cycles, self.loads = length, period_cycles, Fifo(entries, KEY_BITS)
-        self.keys, self.latest = (
-            Ints(entries, KEY_BITS, signed=False),
-            Ints(entries, ADDRESS_BITS, signed=False),
-        )
+        self.keys = Ints(entries, KEY_BITS, signed=False)
+        self.latest = Ints(entries, ADDRESS_BITS, signed=False)
         self.counts = Ints(entries, length.bit_length(), signed=False)
         self.differences = Ints(entries * length, DIFFERENCE_BITS)
 
@@ -115,15 +113,12 @@ class Dmp(Prefetcher):
 
     def _match(self, index: int, target: int) -> None:
         indices, targets, value = self.indices, self.targets, self.indices.latest[index]
+        index_key, target_key, address = indices.keys[index], targets.keys[target], targets.latest[target]
         for start in range(index * indices.length, index * indices.length + LAGS):
             for shift in range(SHIFTS):
                 if self._agree(start, target * targets.length, shift):
                     slot = self.indirection.relate(
-                        indices.keys[index],
-                        value & ADDRESS_MASK,
-                        targets.keys[target],
-                        targets.latest[target],
-                        shift,
+                        index_key, value & ADDRESS_MASK, target_key, address, shift
                     )
                     self.indirection.trusted[slot] = 1
                     return

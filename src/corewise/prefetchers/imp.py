@@ -16,7 +16,7 @@ from corewise.prefetchers.parts.limits import Degree, Entries, Levels
 SHIFTS = (2, 3, 4, -3)
 DETECTORS, MISSES = 4, 4
 TRUSTED, MOST_HITS = 2, 7
-PATIENCE_LOADS = 256
+PATIENCE_LOADS, TIME_BITS = 256, 16
 
 
 @component
@@ -53,7 +53,8 @@ class Imp(Prefetcher):
         self.indirection = Indirection(streams, patterns, distance, depth, range_items=1)
         self.expected = Ints(patterns, ADDRESS_BITS, signed=False)
         self.awaits_hit, self.hits = Ints(patterns, 1, signed=False), Ints(patterns, 3, signed=False)
-        self.detector_keys, self.started = Ints(DETECTORS, KEY_BITS, signed=False), Ints(DETECTORS, 16)
+        self.detector_keys = Ints(DETECTORS, KEY_BITS, signed=False)
+        self.started = Ints(DETECTORS, TIME_BITS)
         self.first_indices = Ints(DETECTORS, ADDRESS_BITS, signed=False)
         self.second_indices = Ints(DETECTORS, ADDRESS_BITS, signed=False)
         self.first_misses = Ints(DETECTORS * MISSES, ADDRESS_BITS, signed=False)
@@ -95,15 +96,11 @@ class Imp(Prefetcher):
         detector = self.detector_keys.find(key, 0, DETECTORS)
         if detector < 0:
             for each in range(DETECTORS):
-                if (
-                    self.detector_keys[each] == 0
-                    or (self.loads - self.started[each]) % 65536 > PATIENCE_LOADS
-                ):
-                    self.detector_keys[each], self.first_indices[each], self.started[each] = (
-                        key,
-                        index,
-                        self.loads,
-                    )
+                waited = (self.loads - self.started[each]) % (1 << TIME_BITS)
+                if self.detector_keys[each] == 0 or waited > PATIENCE_LOADS:
+                    self.detector_keys[each] = key
+                    self.first_indices[each] = index
+                    self.started[each] = self.loads
                     self.first_counts[each], self.second_counts[each] = 0, -1
                     return
         elif self.second_counts[detector] >= 0 or self.first_counts[detector] == 0:

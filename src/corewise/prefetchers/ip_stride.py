@@ -1,9 +1,9 @@
 from typing import ClassVar
 
 from corewise.jit import Ints, component
-from corewise.machine.memory.level import PAGE_LINE_BITS
 from corewise.machine.prefetcher import Access, Placement, Prefetcher, Presets
 from corewise.prefetchers.parts.limits import Degree, Entries, Fraction
+from corewise.prefetchers.parts.pages import same_page
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS, Table
 
 
@@ -63,6 +63,6 @@ class IpStride(Prefetcher):
             levels_down = access.machine.mshr_occupancy() >= self.busy_mshrs
             for ahead in range(1, self.degree + 1):
                 line = access.line + ahead * stride
-                if self.cross_pages or line >> PAGE_LINE_BITS == access.line >> PAGE_LINE_BITS:
+                if self.cross_pages or same_page(line, access.line):
                     access.prefetch(line, levels_down)
         self.last_line[slot], self.last_stride[slot] = access.line, stride

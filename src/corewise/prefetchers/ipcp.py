@@ -13,7 +13,7 @@ from corewise.prefetchers.parts.table import Table
 STREAM, CONSTANT, COMPLEX, NEXT_LINE = range(4)
 MOST_DEGREES = (6, 3, 3, 1)
 IP_TAG_BITS, SIGNATURE_BITS = 9, 7
-LINE_BITS = PAGE_LINE_BITS + 2  # Enough to tell the next page from the last.
+KEPT_LINE_BITS = PAGE_LINE_BITS + 2  # Enough to tell the next page from the last.
 REGIONS, REGION_BITS, UNDECIDED = 8, 5, 32
 EPOCH_FILLS, LOW_ACCURACY, HIGH_ACCURACY = 256, 40, 75
 MPKI_EPOCH, MOST_MPKI = 256, 50
@@ -31,7 +31,7 @@ class DenseRegions:
     forwards: Ints
 
     def __init__(self, dense_lines: int) -> None:
-        self.dense_lines, self.regions = dense_lines, Table(REGIONS, REGIONS, LINE_BITS - REGION_BITS)
+        self.dense_lines, self.regions = dense_lines, Table(REGIONS, REGIONS, KEPT_LINE_BITS - REGION_BITS)
         self.used = Ints(REGIONS, 1 << REGION_BITS, signed=False)
         self.counts = Ints(REGIONS, REGION_BITS + 1, signed=False)
         self.follows_dense, self.forwards = Ints(REGIONS, 1, signed=False), Ints(REGIONS, 6, signed=False)
@@ -55,7 +55,7 @@ class DenseRegions:
         return 0
 
     def _region(self, line: int) -> int:
-        return line % (1 << LINE_BITS) >> REGION_BITS
+        return line % (1 << KEPT_LINE_BITS) >> REGION_BITS
 
 
 @component
@@ -98,7 +98,7 @@ class Ipcp(Prefetcher):
     ) -> None:
         self.cross_pages = cross_pages
         self.tags, self.defended = Ints(entries, IP_TAG_BITS, signed=False), Ints(entries, 1, signed=False)
-        self.last_lines = Ints(entries, LINE_BITS, signed=False)
+        self.last_lines = Ints(entries, KEPT_LINE_BITS, signed=False)
         self.strides, self.confidences = Ints(entries, DELTA_BITS), Ints(entries, 2, signed=False)
         self.signatures = Ints(entries, SIGNATURE_BITS, signed=False)
         self.next_strides = Ints(1 << SIGNATURE_BITS, DELTA_BITS)
@@ -115,7 +115,7 @@ class Ipcp(Prefetcher):
         slot = self._entry(access)
         if slot < 0:
             return
-        half = 1 << LINE_BITS - 1
+        half = 1 << KEPT_LINE_BITS - 1
         stride = (access.line - self.last_lines[slot] + half) % (2 * half) - half
         if stride == 0:
             return

@@ -87,10 +87,8 @@ class Sarsa(Prefetcher):
         self.values = Links(entries, actions, delta_bits, score_bits=12)
         self.past_lines, self.steps = Ints(farthest, LINE_ADDRESS_BITS), Predictions(farthest, self.values)
         self.rewards, self.best_values = Floats(farthest), Floats(farthest)
-        self.exploration, self.difference = (
-            EpsilonGreedy(Random(seed), epsilon),
-            TemporalDifference(target, gamma),
-        )
+        self.exploration = EpsilonGreedy(Random(seed), epsilon)
+        self.difference = TemporalDifference(target, gamma)
 
     def on_access(self, access: Access) -> None:
         self.time += 1

@@ -95,10 +95,8 @@ class Stems(Prefetcher):
         self.active_sequences = Sequences(active_entries, sequence_length, region_bits)
         self.patterns = Table(pattern_entries, ways=8, tag_bits=14)
         self.pattern_sequences = Sequences(pattern_entries, sequence_length, region_bits)
-        self.log_lines, self.log_keys = (
-            Ints(log_entries, LINE_ADDRESS_BITS),
-            Ints(log_entries, KEY_BITS, signed=False),
-        )
+        self.log_lines = Ints(log_entries, LINE_ADDRESS_BITS)
+        self.log_keys = Ints(log_entries, KEY_BITS, signed=False)
         self.log_gaps = Ints(log_entries, GAP_BITS, signed=False)
         self.log_index = Table(log_entries, ways=4, tag_bits=10)
         self.log_places = Ints(log_entries, log_entries.bit_length(), signed=False)

@@ -173,9 +173,8 @@ class Triangel(Prefetcher):
         self._add(load, STRICT_PATTERN, 1 if held else -5)
 
     def _add(self, load: int, counter: int, step: int) -> None:
-        self.counters[load * COUNTERS + counter] = saturated(
-            self.counters[load * COUNTERS + counter] + step, MOST
-        )
+        slot = load * COUNTERS + counter
+        self.counters[slot] = saturated(self.counters[slot] + step, MOST)
         if counter != SAMPLE_RATE:
             self.overall[counter] = saturated(self.overall[counter] + step, ALL_MOST)
 

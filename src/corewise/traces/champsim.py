@@ -11,7 +11,7 @@ from xopen import xopen
 
 from corewise.errors import InputError
 from corewise.jit import Int64s, compiled
-from corewise.traces.cwt import MAGIC
+from corewise.traces.cwt_format import MAGIC
 from corewise.traces.records import RECORDS, BatchBuilder
 from corewise.traces.trace import BATCH_INSTRUCTIONS, Batch, Layout, Trace
 

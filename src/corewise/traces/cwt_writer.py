@@ -9,7 +9,7 @@ import zstandard
 
 from corewise.errors import InputError
 from corewise.settings import Settings
-from corewise.traces.cwt import (
+from corewise.traces.cwt_format import (
     HEADER,
     MAGIC,
     MOST_FRAME_BYTES,

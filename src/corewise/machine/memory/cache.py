@@ -66,11 +66,9 @@ class Cache(Level):
         self.flags, self.stamps = Bytes(config.sets * ways), Int64s(config.sets * ways)
         self.causes = Int32s(config.sets * ways)
         self.lookup_cycles, self.fill_cycles = config.lookup_cycles, config.fill_cycles
-        self.ports, self.mshrs, self.blockage = (
-            Bus(1 / config.lookups_per_cycle),
-            Slots(config.mshrs),
-            Blockage(),
-        )
+        self.ports = Bus(1 / config.lookups_per_cycle)
+        self.mshrs = Slots(config.mshrs)
+        self.blockage = Blockage()
         self.uses_drrip, self.drrip = config.replacement == "drrip", Drrip(self.tags)
         self.below, self.observer, self.ledger = below, Nobody(), ledger
         self.next_view = below

@@ -58,11 +58,9 @@ class Banks:
     def commit(self, bank: int, row: int, end: int) -> None:
         for position in range(self.booked[bank], self.position, -1):
             to, source = _at(bank, position), _at(bank, position - 1)
-            self.starts[to], self.ends[to], self.rows[to] = (
-                self.starts[source],
-                self.ends[source],
-                self.rows[source],
-            )
+            self.starts[to] = self.starts[source]
+            self.ends[to] = self.ends[source]
+            self.rows[to] = self.rows[source]
         at = _at(bank, self.position)
         self.starts[at], self.ends[at], self.rows[at] = self.start, end, row
         self.booked[bank] += 1

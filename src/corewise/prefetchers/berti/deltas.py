@@ -4,12 +4,20 @@ from corewise.jit import Ints, component
 from corewise.learning.hashing import hash_into
 from corewise.prefetchers.parts.fifo import Fifo
 
-LINE_BITS, TIME_BITS, DELTA_BITS = 24, 16, 13
+KEPT_LINE_BITS, TIME_BITS, DELTA_BITS = 24, 16, 13
 DELTAS, SEARCHES = 16, 16
 # A delta's status, best first.
 FILL, BELOW, REPLACEABLE, OFF = range(4)
 # The history may hold accesses up to this much later than the one that is being explained.
 LATER_CYCLES = 1 << 13
+
+
+def _is_after(cycle: int, deadline: int) -> bool:
+    return (deadline - cycle + LATER_CYCLES) % (1 << TIME_BITS) < LATER_CYCLES
+
+
+def _rank(status: int, delta: int) -> int:
+    return status << DELTA_BITS | abs(delta)
 
 
 @component
@@ -37,7 +45,7 @@ class TimelyDeltas:
         self.ways, self.most_found = ways, most_found
         self.fill, self.below, self.replaceable = counts
         self.history_keys = Ints(sets * ways, key_bits, signed=False)
-        self.history_lines = Ints(sets * ways, LINE_BITS, signed=False)
+        self.history_lines = Ints(sets * ways, KEPT_LINE_BITS, signed=False)
         self.history_cycles = Ints(sets * ways, TIME_BITS, signed=False)
         self.newest_ways = Ints(sets, ways.bit_length(), signed=False)
         self.keys, self.searches = Fifo(entries, key_bits), Ints(entries, 4, signed=False)
@@ -56,12 +64,9 @@ class TimelyDeltas:
         way, entry, found = self.newest_ways[row], self.keys.find(key), 0
         for _ in range(self.ways):
             slot, way = row * self.ways + way, (way if way else self.ways) - 1
-            is_early = (deadline - self.history_cycles[slot] + LATER_CYCLES) % (
-                1 << TIME_BITS
-            ) >= LATER_CYCLES
-            if self.history_keys[slot] != key or not is_early:
+            if self.history_keys[slot] != key or _is_after(self.history_cycles[slot], deadline):
                 continue
-            delta = line % (1 << LINE_BITS) - self.history_lines[slot]
+            delta = line % (1 << KEPT_LINE_BITS) - self.history_lines[slot]
             if delta == 0 or found == self.most_found:
                 break
             found += 1
@@ -100,10 +105,8 @@ class TimelyDeltas:
         for slot in range(first, first + DELTAS):
             delta, count, place = self.deltas[slot], self.counts[slot], slot
             status = OFF - int(count > self.replaceable) - int(count > self.below) - int(count > self.fill)
-            rank = status << DELTA_BITS | abs(delta)
-            while (
-                place > first and self.statuses[place - 1] << DELTA_BITS | abs(self.deltas[place - 1]) > rank
-            ):
+            rank = _rank(status, delta)
+            while place > first and _rank(self.statuses[place - 1], self.deltas[place - 1]) > rank:
                 self._put(place, self.deltas[place - 1], 0, self.statuses[place - 1])
                 place -= 1
             self._put(place, delta, 0, status)

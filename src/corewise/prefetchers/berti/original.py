@@ -3,7 +3,15 @@ from typing import ClassVar
 from corewise.jit import Ints, component
 from corewise.learning.hashing import mix
 from corewise.machine.prefetcher import Access, Fill, Prefetcher, Presets
-from corewise.prefetchers.berti.deltas import BELOW, DELTAS, FILL, LINE_BITS, OFF, TIME_BITS, TimelyDeltas
+from corewise.prefetchers.berti.deltas import (
+    BELOW,
+    DELTAS,
+    FILL,
+    KEPT_LINE_BITS,
+    OFF,
+    TIME_BITS,
+    TimelyDeltas,
+)
 from corewise.prefetchers.parts.fifo import Fifo
 from corewise.prefetchers.parts.limits import Degree, Entries, Fraction
 
@@ -50,7 +58,7 @@ class Berti(Prefetcher):
 
     def _build(self, timely: TimelyDeltas, degree: int, busy_mshrs: float) -> None:
         self.timely, self.degree, self.busy_mshrs = timely, degree, busy_mshrs
-        self.key_mask, self.awaited = timely.keys.tag_mask, Fifo(AWAITED, LINE_BITS)
+        self.key_mask, self.awaited = timely.keys.tag_mask, Fifo(AWAITED, KEPT_LINE_BITS)
         self.awaited_keys = Ints(AWAITED, timely.history_keys.bits, signed=False)
         self.awaited_cycles = Ints(AWAITED, TIME_BITS, signed=False)
         self.latencies = Ints(CACHE_LINES, LATENCY_BITS, signed=False)

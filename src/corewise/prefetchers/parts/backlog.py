@@ -26,11 +26,8 @@ class Backlog:
 
     def send(self, access: Access) -> None:
         """A line that the cache drops is tried again at the next access."""
-        if (
-            self.sent < self.added
-            and self.busy_mshrs < 1
-            and access.machine.mshr_occupancy() >= self.busy_mshrs
-        ):
+        may_wait = self.sent < self.added and self.busy_mshrs < 1
+        if may_wait and access.machine.mshr_occupancy() >= self.busy_mshrs:
             return
         for _ in range(min(self.per_access, self.added - self.sent)):
             if not access.prefetch(self.lines[self.sent % len(self.lines)]):

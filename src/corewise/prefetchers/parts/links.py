@@ -64,9 +64,8 @@ class Links:
 
     @inline
     def set_score(self, link: int, score: float) -> None:
-        self.scores[link] = int(max(0.0, min(2 * self.unit - 1, (score + 1) * self.unit + 0.5))) - int(
-            self.unit
-        )
+        above_least = max(0.0, min(2 * self.unit - 1, (score + 1) * self.unit + 0.5))
+        self.scores[link] = int(above_least) - int(self.unit)
 
     def put(self, link: int, delta: int, score: float) -> None:
         self.deltas[link] = delta

@@ -1,6 +1,7 @@
 """Peled's reducer: for each full context, how much of it counts."""
 
 from corewise.jit import Ints, component
+from corewise.prefetchers.parts.counters import saturated
 from corewise.prefetchers.parts.history import LEVELS, History
 
 MERGE_CHANCE = 1 / 16
@@ -35,6 +36,5 @@ class Reducer:
 
     def adjust(self, change: int) -> None:
         """Split the last context by one more level, or merge it."""
-        self.extra_levels[self.slot] = max(
-            0, min(self.history.levels() - 1, self.extra_levels[self.slot] + change)
-        )
+        most = self.history.levels() - 1
+        self.extra_levels[self.slot] = saturated(self.extra_levels[self.slot] + change, most)

@@ -113,9 +113,8 @@ class Pythia(Prefetcher):
             self._enqueue(line, state, action, is_busy)
             for ahead in range(1, self._degree(page, line, action) + 1):
                 line = access.line + ahead * OFFSETS[action]
-                if same_page(line, access.line) and self.duel.allows(
-                    line, action == by_ip, action == by_delta
-                ):
+                is_allowed = self.duel.allows(line, action == by_ip, action == by_delta)
+                if is_allowed and same_page(line, access.line):
                     access.prefetch(line)
 
     def on_fill(self, fill: Fill) -> None:

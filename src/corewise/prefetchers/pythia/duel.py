@@ -35,9 +35,8 @@ class Duel:
             for policy in range(POLICIES):
                 if self._miss_rate(policy) < self._miss_rate(best):
                     best = policy
-            self.winner = (
-                best if self._miss_rate(best) <= (1 - LEAST_SAVING) * self._miss_rate(NEVER) else NEVER
-            )
+            saves = self._miss_rate(best) <= (1 - LEAST_SAVING) * self._miss_rate(NEVER)
+            self.winner = best if saves else NEVER
 
     def allows(self, line: int, ip_agrees: bool, delta_agrees: bool) -> bool:
         """The flags say whether each feature, alone, would have chosen the action."""
