@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from support import SQLITE, cli_json, python
+from in_process import cli_json
+from support import SQLITE, python
 
 import corewise
 from corewise import InputError, grid, policy

@@ -2,13 +2,15 @@
 
 import hashlib
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SQLITE, cli, cli_json
+from in_process import cli, cli_json
+from support import DATA, SQLITE
 
 import corewise
 from corewise import InputError, State, policy
@@ -119,6 +121,36 @@ def test_a_checksum_alone_is_not_trusted(stored, tmp_path, old, new, message):
     (tmp_path / "odd").write_bytes(content + hashlib.sha256(content).digest())
     with pytest.raises(InputError, match=message):
         corewise.load_state(tmp_path / "odd")
+
+
+@given(st.data())
+def test_any_header_is_read_or_refused(stored, data):
+    first, header, arrays = stored.read_bytes()[:-32].split(b"\n", 2)
+    tokens = re.findall(rb'"[^"]*"|\d+|.', header)
+    odd = st.sampled_from([b"-1", b"1e99", b"9" * 30, b"null", b"[]", b"{}", b'"<f2"', b"NaN", b"[" * 10_000])
+    tokens[data.draw(st.integers(0, len(tokens) - 1))] = data.draw(odd)
+    content = b"\n".join([first, b"".join(tokens), arrays])
+    (path := stored.with_name("odd.state")).write_bytes(content + hashlib.sha256(content).digest())
+    try:
+        result = corewise.run(SQLITE, policy("sarsa", load=path), instructions=100)
+    except InputError as error:
+        assert re.match(r".*odd\.state|sarsa", str(error))
+    else:
+        assert result["instructions"] == 100
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.write(b"corewise state 1\n")
+        file.truncate(1 << 36)
+    with pytest.raises(InputError, match="at most 1,073,741,824 bytes"):
+        corewise.load_state(tmp_path / "huge")
+
+
+def test_a_state_of_version_1_still_loads(cycle):
+    state = corewise.load_state(DATA / "version-1.state")
+    assert (state.arrays["mean"], state.arrays["weights.w"].tolist()) == (50, [[0, 100], [0, 0]])
+    assert corewise.train(cycle, policy(Counter, load=state), instructions=2100).arrays["mean"] == 100
 
 
 def test_a_state_that_does_not_fit_is_refused(stored):

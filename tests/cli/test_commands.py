@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from support import DATA, POCKETSPHINX, SQLITE, cli, cli_json, python, refusal
+from in_process import cli, cli_json, refusal
+from support import DATA, POCKETSPHINX, SQLITE, python
 
 SHORT = "--warmup", "20k", "--instructions", "1e5"
 CHASE = DATA / "micro" / "chase_l2.champsimtrace.xz"

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from study_support import CHASE, eventually, plan_of, started, study, write_study
-from support import POCKETSPHINX
+from support import DATA, POCKETSPHINX
 
 from corewise.errors import InputError
 from corewise.machine.prefetcher import Prefetcher
@@ -19,15 +21,17 @@ from corewise.report.summary import Summary
 from corewise.studies.policies.prefetchers import parse_choices
 from corewise.studies.prefetching.jobs import Simulation
 from corewise.studies.prefetching.runner import run_plan
-from corewise.studies.running import code, store
-from corewise.studies.running.runner import FailedRunsError
+from corewise.studies.running import code, digests
+from corewise.studies.running.progress import Progress
+from corewise.studies.running.runner import FailedRunsError, runner_for
+from corewise.studies.running.store import Store
 from corewise.studies.scheduling.job import ThermalRun
 from corewise.studies.scheduling.runner import run_thermal_plan
 from corewise.studies.scheduling.study_file import load_thermal_study
 
 
 def stored(folder):
-    return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.json")}
+    return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.jsonl")}
 
 
 def test_a_killed_study_resumes_with_nothing_lost_or_doubled(tmp_path):
@@ -85,11 +89,78 @@ def test_a_worker_with_another_corewise_refuses():
 
 
 def test_an_unchanged_trace_is_not_read_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(digests, "SETTLING_SECONDS", 0)
     (tmp_path / "trace").write_bytes(b"content")
-    digest = store.content_digest(tmp_path / "trace")
-    store._remembered.cache_clear()
+    digest = digests.content_digest(tmp_path / "trace")
+    digests._remembered.cache_clear()
     monkeypatch.delattr(hashlib, "file_digest")
-    assert store.content_digest(tmp_path / "trace") == digest == hashlib.sha256(b"content").hexdigest()
+    assert digests.content_digest(tmp_path / "trace") == digest == hashlib.sha256(b"content").hexdigest()
+
+
+READER = """
+import os, tempfile
+from pathlib import Path
+from corewise.machine.prefetcher import Prefetcher
+
+STEP = sum(int(path.read_text()) for path in Path(__file__).with_name("data").iterdir())
+
+class Reader(Prefetcher):
+    def __init__(self):
+        self.step = STEP + int(os.getenv("MORE", 0))
+        with tempfile.NamedTemporaryFile() as scratch:
+            Path(scratch.name).read_text()
+
+    def on_access(self, access):
+        access.prefetch(access.line + self.step)
+"""
+
+
+def test_what_a_policy_reads_by_itself_counts_too(tmp_path, monkeypatch):
+    first = tmp_path / "first"
+
+    def is_done(folder=first):
+        plan = plan_of(folder)
+        job = Simulation(
+            plan.window(plan.traces[0]), plan.machines[0], "", [*plan.prefetchers.values()][1], 0
+        )
+        with runner_for(plan.store, Progress(), 1, None) as runner:
+            return runner.is_done(job)
+
+    (first / "data").mkdir(parents=True)
+    write_study(first, 'traces = ["a.cwt"]\nprefetchers = ["reader.py:Reader"]\nseeds = [0, 1]')
+    (first / "reader.py").write_text(READER)
+    (first / "data" / "step").write_text("1")
+    before = study(first)
+    (first / "unrelated").touch()
+    assert is_done()
+    assert not is_done(shutil.copytree(first, tmp_path / "copy"))
+    with monkeypatch.context() as patch:
+        patch.setenv("MORE", "1")
+        assert not is_done()
+    (first / "data" / "another").write_text("1")
+    assert not is_done()
+    (first / "data" / "another").unlink()
+    assert is_done()
+    (first / "data" / "step").write_text("5")
+    assert [old == new for old, new in zip(before, study(first), strict=True)] == [True, False] * 2
+
+
+@given(st.data())
+def test_a_damaged_or_misplaced_run_counts_as_missing(tmp_path_factory, data):
+    store = Store(tmp_path_factory.mktemp("store"))
+    store.put("key", {"cycles": 1234})
+    (path,) = store.folder.iterdir()
+    whole = path.read_bytes()
+    at, bit = data.draw(st.integers(0, len(whole) - 1)), data.draw(st.integers(0, 7))
+    assert store.get("key") == {"cycles": 1234}
+    assert store.get(shutil.copy(path, path.with_stem("other")).stem) is None
+    for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 1 << bit]) + whole[at + 1 :]:
+        path.write_bytes(damaged)
+        assert store.get("key") is None
+
+
+def test_a_stored_run_of_version_1_still_opens():
+    assert Store(DATA).get("version-1-run")["result"]["instructions"] == 4000
 
 
 def test_failures_are_reported_and_the_rest_go_on(tmp_path, monkeypatch):
@@ -105,7 +176,7 @@ def test_failures_are_reported_and_the_rest_go_on(tmp_path, monkeypatch):
     assert "A:fault=crash, champsim, seed 1: its process ended: Killed" in crashed
     assert [run["prefetcher"] for run in runs if run["seed"] == 1] == ["none", "A:fault=no"]
     assert [row[1] == "incomplete" for row in Summary(runs).overall()[1:]] == [True, True, False]
-    monkeypatch.setattr("corewise.report.folder.drawings_of", lambda summary: {})
+    monkeypatch.setattr("corewise.report.page.drawings_of", lambda summary: {})
     save_study(tmp_path, runs, caught.value.failures)
     assert "3 failed" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "failures.txt").read_text().splitlines() == caught.value.failures

@@ -11,6 +11,7 @@ from support import POCKETSPHINX
 
 from corewise.errors import InputError
 from corewise.report import folder, page
+from corewise.report.page import drawings_of
 from corewise.report.spreadsheet import as_csv, results_rows, summary_rows
 from corewise.report.summary import Summary
 
@@ -91,9 +92,7 @@ def test_a_program_without_one_of_its_simpoints_has_no_mean(runs):
 
 def test_names_stay_text_in_the_page_the_figures_and_the_spreadsheets(runs, tmp_path, monkeypatch):
     def save(figure):
-        monkeypatch.setattr(
-            folder, "drawings_of", lambda summary: {figure: page.drawings_of(summary)[figure]}
-        )
+        monkeypatch.setattr(page, "drawings_of", lambda summary: {figure: drawings_of(summary)[figure]})
         folder.save_study(tmp_path, runs)
         return sorted(path.name for path in (tmp_path / "figures").glob("[!.]*"))
 

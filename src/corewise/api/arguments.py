@@ -29,7 +29,7 @@ def several(given: Any, what: str) -> list[Any]:
 def path_of(given: File) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"expected the name of one file, not {given!r}")
-    return Path(given).expanduser()
+    return Path(os.path.expanduser(given))
 
 
 def paths_of(given: File | Iterable[File]) -> list[Path]:
@@ -47,6 +47,12 @@ def seed_of(given: int) -> int:
     if not (hasattr(given, "__index__") and 0 <= given <= MOST_SEED):
         raise InputError(f"a seed is a whole number from 0 to {MOST_SEED:,}, not {given!r}")
     return operator.index(given)
+
+
+def workers_of(given: int | None) -> int | None:
+    if given is not None and not (hasattr(given, "__index__") and given >= 1):
+        raise InputError(f"workers is a whole number of at least 1, not {given!r}")
+    return given
 
 
 def seeds_of(given: Seeds) -> list[int]:

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 
-from corewise.api.arguments import Count, File, Seeds, count_of, path_of, paths_of, seed_of, seeds_of, several
+from corewise.api.arguments import (
+    Count,
+    File,
+    Seeds,
+    count_of,
+    path_of,
+    paths_of,
+    seed_of,
+    seeds_of,
+    several,
+    workers_of,
+)
 from corewise.api.policies import Policies, PolicyLike, by_label, label_of, prefetchers_of
 from corewise.api.results import Explanation, Results, Run
 from corewise.errors import InputError
@@ -40,7 +51,7 @@ def run(
     labels = [label_of(prefetcher)] * bool(choices) + [f"{each.name}@{each.placement.level}" for each in own]
     chosen = {"+".join(labels) or NO_PREFETCHER: choices + own}
     paths = paths_of(trace)
-    alone, mixes = (paths, {}) if len(paths) == 1 else ([], {"+".join(map(str, paths)): paths})
+    alone, mixes = (paths, {}) if len(paths) == 1 else ([], {" + ".join(map(str, paths)): paths})
     (result,) = run_plan(
         Plan(alone, chosen, loaded, [seed_of(seed)], *_window(warmup, instructions), mixes=mixes)
     )
@@ -64,7 +75,7 @@ def compare(
     mixed = {name: paths_of(paths) for name, paths in (mixes or {}).items()}
     alone = [] if mixed and not traces else paths_of(traces)
     plan = Plan(alone, chosen, machines, seeds_of(seeds), *window, mixes=mixed)
-    return Results(run_plan(plan.with_baseline(), workers=workers))
+    return Results(run_plan(plan.with_baseline(), workers=workers_of(workers)))
 
 
 def explain(

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from corewise.api.arguments import Seeds, paths_of, seed_of, seeds_of
+from corewise.api.arguments import Seeds, paths_of, seed_of, seeds_of, workers_of
 from corewise.api.policies import Policies, PolicyLike, by_label, scheduler_of
 from corewise.api.results import Results
 from corewise.learning.state import State
@@ -19,7 +19,7 @@ def compare_schedulers(
 ) -> Results:
     """Compare schedulers with linux and linux-capped on a simulated chip, such as `chip="4x4", load=0.8`."""
     plan = ThermalPlan([_case(scenario)], by_label(schedulers, scheduler_of), seeds_of(seeds))
-    return Results(run_thermal_plan(plan, workers=workers))
+    return Results(run_thermal_plan(plan, workers=workers_of(workers)))
 
 
 def train_scheduler(scheduler: PolicyLike, *, seed: int = 0, **scenario: Any) -> State:

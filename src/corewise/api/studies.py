@@ -1,9 +1,11 @@
 """`study`."""
 
 from collections.abc import Iterable
+from functools import partial
 
-from corewise.api.arguments import Count, File, count_of, path_of, paths_of
+from corewise.api.arguments import Count, File, count_of, path_of, paths_of, workers_of
 from corewise.api.results import Results
+from corewise.studies.running.progress import Progress
 
 
 def study(
@@ -17,16 +19,12 @@ def study(
     cluster: str | None = None,
 ) -> Results:
     """Run what `folder` lacks of a study, write its outputs there, and give all its runs."""
-    from corewise.report.folder import run_study
+    from corewise.report.folder import saved
+    from corewise.studies.study import default_folder, run_study
 
-    name = path_of(file)
-    runs = run_study(
-        str(name),
-        path_of(f"corewise-{name.stem}" if folder is None else folder),
-        () if traces is None else paths_of(traces),
-        count_of(warmup, "warmup"),
-        count_of(instructions, "instructions"),
-        workers=workers,
-        cluster=cluster,
-    )
-    return Results(runs)
+    name, progress = str(path_of(file)), Progress()
+    output = default_folder(name) if folder is None else path_of(folder)
+    others = () if traces is None else paths_of(traces)
+    window = count_of(warmup, "warmup"), count_of(instructions, "instructions")
+    run = partial(run_study, name, output, others, *window, progress, workers_of(workers), cluster)
+    return Results(saved(run, output, progress))

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,8 +6,6 @@ import typer
 
 from corewise.cli.options import Folder, Instructions, Warmup, Workers
 from corewise.cli.output import note, progress_bar
-from corewise.cli.thermal.results import show
-from corewise.errors import InputError
 
 SOME_RUNS_FAILED = 1
 
@@ -28,24 +27,22 @@ def study(
     instructions: Instructions = None,
 ) -> None:
     """Run a study, or what is left of it, and write its results and report to a folder."""
-    from corewise.report.folder import run_study
-    from corewise.report.summary import Summary
-    from corewise.report.terminal import print_comparison
+    from corewise.report.folder import saved
+    from corewise.report.views import views_of
     from corewise.studies.running.runner import FailedRunsError
+    from corewise.studies.study import default_folder, run_study
 
-    if workers and cluster:
-        raise InputError("-j has no effect with --cluster, where each thread of a worker takes a run")
-    folder, failures = folder or Path(f"corewise-{Path(name).stem}"), []
+    folder, failures = folder or default_folder(name), []
     try:
         with progress_bar() as progress:
-            runs = run_study(name, folder, traces or (), warmup, instructions, progress, workers, cluster)
+            run = partial(
+                run_study, name, folder, traces or (), warmup, instructions, progress, workers, cluster
+            )
+            runs = saved(run, folder, progress)
     except FailedRunsError as error:
         runs, failures = error.runs, error.failures
     if runs:
-        if "scheduler" in runs[0]:
-            show(runs)
-        else:
-            print_comparison(Summary(runs))
+        views_of(runs).print()
         note(f"Wrote {folder / 'report.html'}, and beside it results.csv, summary.csv and figures/")
     if failures:
         note(f"{len(failures):,} failed: see {folder / 'failures.txt'}. The same command tries them again.")

@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 
 from corewise.errors import InputError
 from corewise.files import cache_folder, make_folder, written_whole
-from corewise.jit.digest import Reach
+from corewise.jit.digest import Reach, kept_if_ours
 
 MOST_FILES = 1000
 
@@ -22,8 +22,7 @@ _lock = threading.Lock()
 def addresses(cls: type, methods: tuple[str, ...]) -> list[int]:
     """Where the compiled methods of a component are, once loaded or compiled."""
     with _lock:
-        # In a notebook, a constant or a function that a class uses can change while the class stays.
-        return (_loaded if cls.__module__.startswith("corewise") else _loaded.__wrapped__)(cls, methods)
+        return _loaded(cls, methods)
 
 
 def assembled(source: str, symbol: str) -> int:
@@ -36,7 +35,7 @@ def assembled(source: str, symbol: str) -> int:
         return address
 
 
-@cache
+@kept_if_ours
 def _loaded(cls: type, methods: tuple[str, ...]) -> list[int]:
     reach = Reach(cls, methods)
     digest = reach.digest(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())

@@ -42,9 +42,11 @@ def _entry(cls: type, method: Any) -> Callable[..., Any]:
     function = _prototype(parameters)(address)
 
     def call(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        bound = signature.bind(owner, *args, **kwargs)
-        bound.apply_defaults()
-        passed = [_passed(value, kind) for value, kind in zip(bound.args[1:], parameters, strict=True)]
+        if kwargs or len(args) != len(parameters):
+            bound = signature.bind(owner, *args, **kwargs)
+            bound.apply_defaults()
+            args = bound.args[1:]
+        passed = map(_passed, args, parameters)
         result, error = C_TYPES.get(returned, ctypes.c_int64)(), ctypes.POINTER(_Error)()
         status = function(ctypes.byref(result), ctypes.byref(error), owner._address, *passed)
         _check(status, error)

@@ -5,12 +5,16 @@ only types and lowers each function, and LLVM runs once over the whole.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import (
     compiler,
+    cpu,
     errors,
     funcdesc,
     ir_utils,
@@ -23,11 +27,14 @@ from numba.core import (
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 from corewise.jit.checks import check_constructs, check_types, shortened
 from corewise.jit.declarations import methods_of, mistake_in
 from corewise.jit.lowering import Code
 from corewise.jit.typer import Callee, Reference
+
+_NUMBER_SUPPORT = "builtins", "enumimpl", "iterators", "numbers", "rangeobj", "tupleobj"
 
 
 class _Library(JITCodeLibrary):
@@ -51,7 +58,7 @@ def object_code(cls: type, symbols: dict[str, str], functions: list[FunctionType
             waiting.append(callee)
         return names[callee]
 
-    with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()):
+    with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()), _only_numbers():
         typing = cpu_target.typing_context
         typing.refresh()
         cpu_target.target_context.refresh()
@@ -65,6 +72,24 @@ def object_code(cls: type, symbols: dict[str, str], functions: list[FunctionType
             except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
                 raise shortened(error, callee.function) from None
         return _optimised(library.linked(), set(symbols.values()), waiting[0].function, machine)
+
+
+@contextmanager
+def _only_numbers() -> Iterator[None]:
+    """Numba would import all else that it supports too, and with that SciPy, for half a second."""
+
+    def load(context: Any) -> None:
+        rtsys.initialize(context)
+        for name in _NUMBER_SUPPORT:
+            import_module(f"numba.cpython.{name}")
+        for name in "numba.cpython.mathimpl", "numba.np.npyimpl":
+            context.install_registry(import_module(name).registry)
+
+    everything, cpu.CPUContext.load_additional_registries = cpu.CPUContext.load_additional_registries, load
+    try:
+        yield
+    finally:  # The user's own Numba code may need the rest.
+        cpu.CPUContext.load_additional_registries = everything
 
 
 def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:

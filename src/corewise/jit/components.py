@@ -25,7 +25,7 @@ from corewise.jit.declarations import (
     mistake_in,
     slots_of,
 )
-from corewise.jit.digest import Reach
+from corewise.jit.digest import Reach, kept_if_ours
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -86,7 +86,12 @@ def can_remember(instance: object, methods: tuple[str, ...]) -> bool:
     """False only if it is certain that no call of these methods can leave a trace for the next."""
     cls = type(instance)
     only_numbers = is_component(cls) and all(field.kind in SCALARS for field in layout_of(cls).values())
-    return not only_numbers or Reach(cls, methods).assigns_a_field()
+    return not only_numbers or _assigns_a_field(cls, methods)
+
+
+@kept_if_ours
+def _assigns_a_field(cls: type, methods: tuple[str, ...]) -> bool:
+    return Reach(cls, methods).assigns_a_field()
 
 
 def storage_bits(root: object) -> int:

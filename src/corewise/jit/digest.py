@@ -4,12 +4,13 @@ import dis
 import enum
 import hashlib
 import sys
+from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from corewise.jit.declarations import (
     annotations_of,
@@ -19,6 +20,8 @@ from corewise.jit.declarations import (
     layout_of,
     methods_of,
 )
+
+Found = TypeVar("Found")
 
 # Numba has its own implementations of these libraries' functions.
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
@@ -102,6 +105,12 @@ class Reach:
                     self._add(value.__globals__.get(instruction.argval))
         elif is_array(value):
             self._facts.append([base.__name__ for base in value.__mro__])
+
+
+def kept_if_ours(find: Callable[[type, tuple[str, ...]], Found]) -> Callable[[type, tuple[str, ...]], Found]:
+    """A cache for classes that corewise loads. In a notebook, what a class uses can change under it."""
+    kept = cache(find)
+    return lambda cls, methods: (kept if cls.__module__.startswith("corewise") else find)(cls, methods)
 
 
 @cache

@@ -1,54 +1,25 @@
-"""A study from its file to its folder of results, spreadsheets, figures and page."""
+"""A study's folder: its results, spreadsheets, figures and page."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from corewise.errors import InputError, printable
+from corewise.errors import printable
 from corewise.files import make_folder, written_whole
 from corewise.machine.measurement import Result
-from corewise.report import figures, spreadsheet
-from corewise.report.page import drawings_of, report_html
-from corewise.report.summary import Summary
-from corewise.report.thermal_page import thermal_drawings, thermal_html
-from corewise.report.thermal_summary import ThermalSummary
-from corewise.studies.prefetching.runner import run_plan
-from corewise.studies.prefetching.study_file import load_study
+from corewise.report import figures
+from corewise.report.spreadsheet import as_csv
+from corewise.report.views import views_of
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError
-from corewise.studies.scheduling.runner import run_thermal_plan
-from corewise.studies.scheduling.study_file import is_thermal_study, load_thermal_study
 
 _OUTPUTS = "results.json", "results.csv", "summary.csv", "report.html"
 
 
-def run_study(
-    name: str,
-    folder: Path,
-    traces: Sequence[Path] = (),
-    warmup: int | None = None,
-    instructions: int | None = None,
-    progress: Progress | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-) -> list[Result]:
-    """Runs what `folder` lacks, and writes the outputs there, even if it ends in `FailedRunsError`."""
-    progress, store = progress or Progress(), folder / "runs"
-    window: dict[str, Any] = {"warmup": warmup, "instructions": instructions}
-    window = {key: count for key, count in window.items() if count is not None}
-    run: Callable[..., list[Result]]
-    if not is_thermal_study(name):
-        run = partial(run_plan, replace(load_study(name, traces, progress.note), store=store, **window))
-    elif traces or window:
-        raise InputError(f"{name}: a study of schedulers takes no traces, --warmup or --instructions")
-    else:
-        run = partial(run_thermal_plan, replace(load_thermal_study(name), store=store))
-    make_folder(folder)
+def saved(run: Callable[[], list[Result]], folder: Path, progress: Progress) -> list[Result]:
+    """What `run` gives is written to `folder`, even if it ends in `FailedRunsError`."""
     try:
-        runs = run(progress, workers, cluster)
+        runs = run()
     except FailedRunsError as error:
         save_study(folder, error.runs, error.failures, progress)
         raise
@@ -61,6 +32,7 @@ def save_study(
 ) -> None:
     """What an earlier study wrote there and this one does not is removed, lest it be taken for this one's."""
     progress = progress or Progress()
+    make_folder(folder)
     (folder / "failures.txt").unlink(missing_ok=True)
     if failures:
         _save(folder / "failures.txt", "".join(f"{printable(line)}\n" for line in failures))
@@ -70,21 +42,11 @@ def save_study(
         _save_figures(folder / "figures", {}, progress)
         return
     _save(folder / "results.json", json.dumps({"runs": runs}, default=str))
-    if "scheduler" in runs[0]:
-        tables = ThermalSummary(runs)
-        _save(folder / "results.csv", spreadsheet.as_csv(spreadsheet.thermal_rows(runs)))
-        _save(folder / "summary.csv", spreadsheet.as_csv(spreadsheet.thermal_summary_rows(tables)))
-        page = thermal_html(
-            tables, _save_figures(folder / "figures", thermal_drawings(tables), progress), failures
-        )
-    else:
-        summary = Summary(runs)
-        _save(folder / "results.csv", spreadsheet.as_csv(spreadsheet.results_rows(runs)))
-        _save(folder / "summary.csv", spreadsheet.as_csv(spreadsheet.summary_rows(summary)))
-        page = report_html(
-            summary, _save_figures(folder / "figures", drawings_of(summary), progress), failures
-        )
-    _save(folder / "report.html", page)
+    views = views_of(runs)
+    _save(folder / "results.csv", as_csv(views.rows()))
+    _save(folder / "summary.csv", as_csv(views.means()))
+    svgs = _save_figures(folder / "figures", views.drawings(), progress)
+    _save(folder / "report.html", views.page(svgs, failures))
 
 
 def _save_figures(

@@ -39,7 +39,7 @@ class Start:
         if not isinstance(state, State):
             if not (state and isinstance(state, str | os.PathLike)):
                 raise InputError(f"{typed}: load takes the name of a file, not {state!r}")
-            source = str(folder / os.path.expanduser(state))  # noqa: PTH111  (Path's raises on "~nobody")
+            source = str(folder / os.path.expanduser(state))
             state = load_state(source)
         if state.learner != kind.__name__:
             raise InputError(f"{source}: holds what {state.learner} learned, not {kind.__name__}")

@@ -1,30 +1,25 @@
 """The one path behind `run`, `compare`, `demo` and `study`: a plan goes in, and results come out."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import chain, product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from corewise.errors import InputError
-from corewise.files import make_folder
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.measurement import Result
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice
 from corewise.studies.prefetching.baselines import compare_with_baselines
-from corewise.studies.prefetching.jobs import FirstTouches, Simulation, Staging
+from corewise.studies.prefetching.jobs import FirstTouches, Simulation
 from corewise.studies.prefetching.labelling import labelled
 from corewise.studies.prefetching.mix_job import MixSimulation
-from corewise.studies.prefetching.window import WARM_UP_SHARE, Window, needs_staging
+from corewise.studies.prefetching.staging import stage, staging_folder, with_copy
+from corewise.studies.prefetching.window import WARM_UP_SHARE, Window
 from corewise.studies.running.progress import Progress
-from corewise.studies.running.runner import FailedRunsError, Runner, runner_for
-from corewise.studies.running.store import content_digest
-from corewise.traces.trace import Trace
+from corewise.studies.running.runner import FailedRunsError, runner_for
 
 MOST_RUNS = 100_000
 
@@ -78,11 +73,11 @@ def run_plan(
     paths = dict.fromkeys(chain(plan.traces, *plan.mixes.values()))
     traces = {path: plan.window(path).open() for path in paths}
     with (
-        _staging_folder(plan.store) as folder,
+        staging_folder(plan.store) as folder,
         runner_for(plan.store, progress, workers, cluster) as runner,
     ):
         windows = [
-            _with_copy(plan.window(path), traces[path], folder, number, by_content=bool(plan.store))
+            with_copy(plan.window(path), traces[path], folder, number, by_content=bool(plan.store))
             for number, path in enumerate(dict.fromkeys(plan.traces))
         ]
         jobs = list(_jobs(plan, windows))
@@ -92,7 +87,7 @@ def run_plan(
         for job in {(job.prefetcher, job.machine.name, len(job.files)): job for job in lacking}.values():
             job.check(list(traces.values()))
         needed = [job.window for job in lacking if isinstance(job, Simulation)]
-        unreadable = _stage(runner, needed + [job.window for job in counts if not runner.is_done(job)])
+        unreadable = stage(runner, needed + [job.window for job in counts if not runner.is_done(job)])
         lost = {window.path for window in windows if window.staged in unreadable}
         jobs = [(job, subject) for job, subject in jobs if lost.isdisjoint(job.files)]
         counts = [job for job in counts if lost.isdisjoint(job.files)]
@@ -124,35 +119,6 @@ def _jobs(plan: Plan, windows: list[Window]) -> Iterator[tuple[Simulation | MixS
         for (mix, paths), (name, choices) in product(plan.mixes.items(), plan.prefetchers.items()):
             subject = {"trace": mix, "groups": [*plan.groups.get(mix, ()), f"mixes of {len(paths)}"]}
             yield MixSimulation(list(map(plan.window, paths)), machine, name, choices, seed), subject
-
-
-@contextmanager
-def _staging_folder(store: Path | None) -> Iterator[Path]:
-    """A study's is with its results, where a cluster's workers see it, and stays until no run is lacking."""
-    if store:
-        yield store.absolute() / "staged"
-        shutil.rmtree(store / "staged", ignore_errors=True)
-    else:
-        with TemporaryDirectory(prefix="corewise-") as folder:
-            yield Path(folder)
-
-
-def _with_copy(window: Window, trace: Trace, folder: Path, number: int, by_content: bool) -> Window:
-    if not needs_staging(trace):
-        window.warmup_of(trace)
-        return window
-    name = f"{content_digest(window.path)}-{window.length or 'all'}" if by_content else number
-    return replace(window, staged=folder / f"{name}.cwt")
-
-
-def _stage(runner: Runner, windows: list[Window]) -> set[Path]:
-    """Returns the copies that could not be made."""
-    copies = {window.staged: window for window in windows if window.staged}
-    copies = {path: window for path, window in copies.items() if not path.exists()}
-    for path in copies:
-        make_folder(path.parent)
-    done = runner.run("Reading", [Staging(window) for window in copies.values()], lambda: None, keep=False)
-    return {path for path, result in zip(copies, done, strict=True) if result is None}
 
 
 def _size(jobs: Sequence[Simulation | MixSimulation | FirstTouches]) -> int | None:

@@ -1,6 +1,7 @@
 """Which traces a study names, and how it groups and weights them."""
 
 import glob
+import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,7 +18,7 @@ EVERY_TRACE = "all traces"
 
 
 def matches(pattern: str, folder: Path) -> list[Path]:
-    written = Path(pattern).expanduser()
+    written = Path(os.path.expanduser(pattern))
     if (folder / written).exists():
         return [folder / written]
     # Path.glob refuses absolute patterns.

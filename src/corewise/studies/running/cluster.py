@@ -26,7 +26,7 @@ def connected(address: str, note: Callable[[str], None]) -> Iterator[Callable[[b
     try:
         import distributed
     except ImportError:
-        raise InputError("--cluster needs Dask: run `pip install 'corewise[cluster]'`") from None
+        raise InputError("--cluster needs Dask: run `pip install distributed`") from None
     dask: Any = distributed
     if not address.strip():
         raise InputError("--cluster: the address is empty")

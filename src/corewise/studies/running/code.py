@@ -15,6 +15,7 @@ import corewise
 from corewise.errors import InputError
 from corewise.files import cache_folder, make_folder, written_whole
 from corewise.studies.policies.user_files import MODULE_PREFIX, user_module
+from corewise.studies.running import inputs
 from corewise.studies.running.imports import imports_of, is_ours
 from corewise.studies.running.store import digest_of
 
@@ -61,6 +62,7 @@ def load(code: Code) -> Any:
     if _own_digest(code.own_files) != code.own_digest:
         raise InputError("this worker's corewise differs from the one that started the study")
     paths = _unpacked(code)
+    inputs.watch(code.digest, paths)
     is_script = code.module.startswith(MODULE_PREFIX)
     for (name, original, _), path in zip(code.user_files, paths, strict=True):
         depth = 0 if is_script and name == code.module else name.count(".") + (path.name == "__init__.py")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 # These say which policies exist, or show results. Neither changes a run.
 _IRRELEVANT = {"corewise", "corewise.prefetchers", "corewise.schedulers"}
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 class Imports(NamedTuple):
@@ -32,7 +32,7 @@ def imports_of(module: str) -> Imports:
         if not (spec and spec.origin and spec.has_location):
             continue
         path, package = Path(spec.origin), name.partition(".")[0]
-        if package in ("corewise", module.partition(".")[0]) or not _is_installed(path):
+        if package in ("corewise", module.partition(".")[0]) or not is_installed(path):
             seen.add(name)
             found.files[name] = path
             waiting += [(each, name) for each in _imported(name, path, spec.parent or "")]
@@ -45,8 +45,8 @@ def is_ours(module: str) -> bool:
     return module.partition(".")[0] == "corewise"
 
 
-def _is_installed(path: Path) -> bool:
-    return bool(_LIBRARY_FOLDERS & set(path.parts)) or path.is_relative_to(_STANDARD_LIBRARY)
+def is_installed(path: Path) -> bool:
+    return bool(_LIBRARY_FOLDERS & set(path.parts)) or path.is_relative_to(STANDARD_LIBRARY)
 
 
 def _spec(name: str) -> ModuleSpec | None:

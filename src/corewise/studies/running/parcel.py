@@ -7,25 +7,34 @@ import pickle
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from corewise.errors import InputError
 from corewise.studies.running.code import Code, load
+from corewise.studies.running.digests import content_digest
+from corewise.studies.running.inputs import Inputs, changed, read_by
 from corewise.studies.running.job import Job, Result
 from corewise.studies.running.progress import Progress
-from corewise.studies.running.store import content_digest
-
-Outcome = Result | str  # Text is the cause of a failure.
 
 
-def packed(job: Job, codes: Mapping[type, Code | None], digests: Mapping[Path, str]) -> bytes:
+class Finished(NamedTuple):
+    result: Result
+    inputs: Inputs
+
+
+Outcome = Finished | str  # Text is the cause of a failure.
+
+
+def packed(job: Job, codes: Mapping[type, Code], digests: Mapping[Path, str]) -> bytes:
+    """`digests` are those of the files in the job's key."""
+
     class Packer(pickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
             return (load, (codes[value],)) if isinstance(value, type) and value in codes else NotImplemented
 
     parcel = io.BytesIO()
     pickle.dump(Path.cwd(), parcel)
-    Packer(parcel).dump((job, [digests[path] for path in job.files]))
+    Packer(parcel).dump((job, [code.digest for code in codes.values()], digests))
     return parcel.getvalue()
 
 
@@ -34,14 +43,13 @@ def run_packed(parcel: bytes) -> Outcome:
     try:
         with contextlib.suppress(OSError):  # A cluster's worker may have the traces and not this folder.
             os.chdir(pickle.load(stream))
-        job, digests = pickle.load(stream)
-        for path, digest in zip(job.files, digests, strict=True):
-            if content_digest(path) != digest:
-                raise InputError(f"{path}: is not what it was when the study started")
-        result: Result = job.run(Progress())
+        job, codes, digests = pickle.load(stream)
+        for path in job.files:
+            if content_digest(path) != digests[path]:
+                raise changed(path)
+        return Finished(job.run(Progress()), read_by(codes, digests))
     except (Exception, SystemExit) as error:
         return cause_of(error)
-    return result
 
 
 def cause_of(error: BaseException) -> str:
