@@ -1,10 +1,17 @@
 import json
+import shutil
 
 import pytest
 from host.trees import Tree
+from support import DATA
+from thermal_support import files_limited_to, survivors_of_damage
 
 from corewise.errors import InputError
+from corewise.host.log import Log
 from corewise.host.results import read_results
+from corewise.learning.state import load_state
+from corewise.studies.policies.schedulers import parse_scheduler
+from corewise.thermal.view import Topology
 
 claims = pytest.importorskip("corewise.host.claims", reason="needs POSIX locks")
 
@@ -63,11 +70,42 @@ def test_a_log_that_cannot_be_trusted_is_refused(tmp_path, run, cause):
         read_results(write_log(tmp_path / "log", run))
 
 
+def test_a_log_of_version_1_is_still_read():
+    plain, scheduled = read_results(DATA / "live" / "version-1.jsonl")
+    assert (plain["scheduler"], plain["responses"], scheduled["scheduler"]) == ("linux", 2, "predictive")
+    assert scheduled["mean_response_s"] == pytest.approx(0.131, abs=0.001)
+
+
+def test_what_version_1_learned_is_still_found():
+    from corewise.host.memory import Memory
+
+    (path,) = (DATA / "live").glob("*.state")
+    state, topology = load_state(path), Topology.plain(2)
+    choice = parse_scheduler("predictive", more=state.settings)
+    scheduler = choice.build(topology, seed=0)
+    assert Memory(path.parent, scheduler, choice, topology, ["core0", "core1"]).recall()
+    assert scheduler.budget.busy_s == state.arrays["budget.busy_s"] > 0
+
+
+def test_a_damaged_log_gives_finite_figures_or_a_message(tmp_path):
+    shutil.copy(DATA / "live" / "version-1.jsonl", path := tmp_path / "log")
+    survivors = json.dumps(survivors_of_damage(path, lambda: read_results(path), tries=500))
+    assert "mean_peak_c" in survivors and "NaN" not in survivors and "Infinity" not in survivors
+
+
+def test_a_full_disk_leaves_no_half_line_in_a_log(tmp_path):
+    log = Log(tmp_path / "log")
+    log.write("round")
+    whole = (tmp_path / "log").read_bytes()
+    with pytest.raises(InputError, match="log: No space"), files_limited_to(len(whole) + 9):
+        log.write("round")
+    assert (tmp_path / "log").read_bytes() == whole
+
+
 def test_a_job_keeps_distinct_usable_cpus_whatever_the_scheduler_does(tmp_path):
     from corewise.host.cpus import online_cpus
     from corewise.host.placer import Placer
     from corewise.thermal.scheduler import Scheduler
-    from corewise.thermal.view import Topology
 
     class PilesUp(Scheduler):
         def place(self, view, task):
@@ -85,3 +123,5 @@ def test_a_job_keeps_distinct_usable_cpus_whatever_the_scheduler_does(tmp_path):
     with placer.turn():
         placement = placer.place(2, 0.0)
         assert (placer.adjust(), placement.mask) == ({}, {2, 6})
+        # Left to itself, it would put the next on CPU 2 as well.
+        assert placer.place(1, 0.0).mask == {7}

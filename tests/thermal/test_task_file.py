@@ -1,4 +1,5 @@
 import pytest
+from thermal_support import survivors_of_damage
 
 from corewise.errors import InputError
 from corewise.thermal.simulator.task_file import read_tasks
@@ -51,3 +52,9 @@ def test_a_file_as_people_save_it_gives_the_same_tasks(tmp_path, text):
 def test_a_mistake_gets_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_a_damaged_file_gives_tasks_or_a_message(tmp_path):
+    (path := tmp_path / "tasks.csv").write_text(CLEAN)
+    for stream in survivors_of_damage(path, lambda: read_tasks(path), tries=300):
+        assert stream.arrival_s.min() >= 0 and 0 < stream.work_s.min() <= stream.work_s.max() <= 1e6

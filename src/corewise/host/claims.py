@@ -14,12 +14,14 @@ from pathlib import Path
 
 import platformdirs
 
+from corewise.files import make_folder
+
 
 def machine_folder() -> Path:
     """A home folder may be shared by a cluster, so each machine has its own."""
     state = Path(os.environ.get("COREWISE_STATE") or platformdirs.user_state_dir("corewise"))
     folder = state / hashlib.sha256(os.fsencode(platform.node())).hexdigest()[:12]
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(folder, private=True)
     return folder
 
 

@@ -87,7 +87,9 @@ class Placer:
         tasks, chosen, decision_s = [], set[int](), 0.0
         self._show_others()
         for _ in range(min(width, len(self._usable))):
-            self._allow(self._usable - self._claimed - chosen or self._usable - chosen)
+            # Other load may be gone in a moment, but two of our own on one CPU would stay there.
+            unclaimed = self._usable - self._claimed - chosen
+            self._allow(unclaimed - self._held() or unclaimed or self._usable - chosen)
             before_s = time.perf_counter()
             tasks.append(self._arrive(now_s))
             decision_s = max(decision_s, time.perf_counter() - before_s)

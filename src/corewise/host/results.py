@@ -18,7 +18,6 @@ from corewise.thermal.view import NONE
 
 UNSCHEDULED = "linux"
 Record = dict[str, Any]
-_DECODER = json.JSONDecoder(parse_constant=int)  # Which refuses NaN and Infinity.
 
 
 def read_results(path: Path, only_run: str | None = None) -> list[Result]:
@@ -28,7 +27,7 @@ def read_results(path: Path, only_run: str | None = None) -> list[Result]:
         # A line without its ending is one that is still being written.
         if line.strip() and line.endswith("\n"):
             try:
-                record = _DECODER.decode(line)
+                record = json.loads(line)
                 if only_run not in (None, record["run"]):
                     continue
                 if record["event"] == "readings":  # Nearly all of a log, so they are kept small.
@@ -47,6 +46,7 @@ def read_results(path: Path, only_run: str | None = None) -> list[Result]:
         try:
             with np.errstate(all="raise"):
                 rounds = _rounds(records, np.array(readings.pop(run, np.empty((0, 1)))))
+            json.dumps(rounds, allow_nan=False)  # Raises unless every figure is finite.
             # Rounds are compared within a seed, so a later run of the same scheduler takes new ones.
             first_seed = max((seeds_used.get(each["scheduler"], 0) for each in rounds), default=0)
             for each in rounds:
@@ -64,6 +64,8 @@ def _rounds(records: list[Record], readings: Values) -> list[Result]:
     begin, rounds = records[0], []
     name = begin["scheduler"] + " (pinned)" * (begin["scheduler"] == UNSCHEDULED)
     times_s = readings[:, 0]
+    if not (np.diff(times_s, prepend=0) >= 0).all():
+        raise ValueError("the readings are out of order")
     openings = [index for index, record in enumerate(records) if record["event"] == "round"]
     for first, end in pairwise([*openings, len(records)]):
         opening, events = records[first], records[first:end]

@@ -12,7 +12,7 @@ from corewise.settings import unknown, validated
 from corewise.thermal.package import Kelvin, Package
 from corewise.thermal.text import fields, number, records
 
-MOST_CELLS_A_SIDE = 1024
+MOST_CELLS_A_SIDE, MOST_MATERIALS = 1024, 10_000
 # Conductivity and heat capacity, as in HotSpot's examples.
 MATERIALS = {"silicon": (130.0, 1.6303e6), "copper": (400.0, 3.55e6), "aluminum": (237.0, 2.422e6)}
 MATERIAL_KEYS = [f"material_{layer}" for layer in ("chip", "interface", "spreader", "sink")]
@@ -70,21 +70,28 @@ def read_config(path: Path | None = None, /, **overrides: Any) -> Config:
     if path and not written:
         raise InputError(f"{path}: holds no options")
     given = {key.lower(): ("option", value) for key, value in overrides.items()}
+    for key, (place, _) in given.items():
+        _check_known(key, place)
     entries = written | given
     for key, (place, value) in entries.items():
         if key in NOT_MODELLED and str(value).lower() not in ("0", "off", "false", NO_FILE):
             raise InputError(f"{place}: {key} asks for {NOT_MODELLED[key]}, which is not modelled")
-        if key not in KEYS:
-            raise InputError(f"{place}: {unknown('key', key, KEYS)[:300]}")
     file = _validated(entries).materials_file
     materials = MATERIALS | (_read_materials(file) if file else {})
     for key in filter(entries.__contains__, MATERIAL_KEYS):
         place, name = entries[key]
         if name.lower() not in materials:
-            raise InputError(f"{place}: {unknown('material', name, materials)} (materials_file adds more)")
+            raise InputError(
+                f"{place}: {unknown('material', name, materials)[:300]} (materials_file adds more)"
+            )
         for prefix, value in zip("kp", materials[name.lower()], strict=True):
             entries[key.replace("material", prefix)] = place, value
     return _validated(entries | given)
+
+
+def _check_known(key: str, place: str) -> None:
+    if key not in KEYS:
+        raise InputError(f"{place}: {unknown('key', key[:40], KEYS)[:300]}")
 
 
 def _validated(entries: Entries) -> Config:
@@ -104,6 +111,9 @@ def _entries(lines: Iterable[tuple[str, list[str]]]) -> Entries:
         key = key.lstrip("-").lower()
         if len(values) != 1:
             raise InputError(f"{place}: expected -key value, and found {' '.join(words)[:80]!r}")
+        _check_known(key, place)
+        if "\0" in values[0]:
+            raise InputError(f"{place}: holds a NUL character")
         earlier_place, earlier = entries.setdefault(key, (place, values[0]))
         if earlier != values[0]:
             raise InputError(f"{place}: {key} is {values[0]} here, and {earlier} at {earlier_place}")
@@ -114,7 +124,9 @@ def _read_materials(path: Path) -> dict[str, tuple[float, float]]:
     """Each is a name, solid or fluid, a conductivity, a heat capacity and, for a fluid, a viscosity."""
     words = ((place, word) for place, line in records(path) for word in line)
     materials = {}
-    for start, name in words:
+    for count, (start, name) in enumerate(words):
+        if count == MOST_MATERIALS:
+            raise InputError(f"{start}: a file has at most {MOST_MATERIALS:,} materials")
         place, kind = next(words, (start, ""))
         if kind.lower() not in ("solid", "fluid"):
             raise InputError(f"{place}: {name} must be followed by solid or fluid")

@@ -16,16 +16,13 @@ from corewise.thermal.rim import Rim, check_fit
 
 LAYERS, SIDES, RINGS = 4, 4, 3
 MOST_NETWORK_BLOCKS = 1024
+# Past this ratio of the fastest rate to the slowest, rounding spoils the slow modes.
+MOST_STIFFNESS = 1e12
 
 
 class Network:
     def __init__(self, floorplan: Floorplan, package: Package) -> None:
-        check_fit(floorplan, package)
-        if len(floorplan) > MOST_NETWORK_BLOCKS:
-            raise InputError(
-                f"{floorplan.blocks[MOST_NETWORK_BLOCKS].place}: the block model takes at most"
-                f" {MOST_NETWORK_BLOCKS:,} blocks; the grid model takes more"
-            )
+        check_network(floorplan, package)
         self.floorplan, self.package = floorplan, package
         nodes = LAYERS * len(floorplan) + SIDES * RINGS
         self.watts_per_kelvin: Values = np.zeros((nodes, nodes))
@@ -38,6 +35,11 @@ class Network:
     def modes(self) -> Modes:
         scale = self.joules_per_kelvin**-0.5
         rates_per_s, vectors = np.linalg.eigh(self.watts_per_kelvin * np.outer(scale, scale))
+        if not rates_per_s[0] * MOST_STIFFNESS > rates_per_s[-1]:
+            raise InputError(
+                f"the package's time constants differ by a factor of more than {MOST_STIFFNESS:g},"
+                " the block model's limit; is a layer far too thin?"
+            )
         shapes = vectors * scale[:, None]
         in_die = shapes[: len(self.floorplan)]
         return Modes(rates_per_s, shapes, drives=in_die, at_blocks=in_die)
@@ -85,6 +87,15 @@ class Network:
                 self.watts_per_kelvin[blocks, blocks] += links
                 self.watts_per_kelvin[node, node] += links.sum()
                 self.watts_per_kelvin[blocks, node] = self.watts_per_kelvin[node, blocks] = -links
+
+
+def check_network(floorplan: Floorplan, package: Package) -> None:
+    check_fit(floorplan, package)
+    if len(floorplan) > MOST_NETWORK_BLOCKS:
+        raise InputError(
+            f"{floorplan.blocks[MOST_NETWORK_BLOCKS].place}: the block model takes at most"
+            f" {MOST_NETWORK_BLOCKS:,} blocks; the grid model takes more"
+        )
 
 
 def _contacts(across: Spans, along: Spans) -> Values:

@@ -18,11 +18,13 @@ class Resolvent:
 
     def __init__(self, network: GridNetwork, rate_per_s: float) -> None:
         self._network = network
-        x, y, scale = network.x, network.y, network.sheets**-0.5
+        x, y = network.x, network.y
+        # Whitened by the links down, and not by the sheets, of which a very thin layer has next to none.
         column = network.vertical + np.diag(rate_per_s * network.cell_joules_per_kelvin)
-        values, vectors = np.linalg.eigh(column * np.outer(scale, scale))
-        self._mixes = vectors * scale[:, None]
-        self._alone = 1 / np.add.outer(values, y.squares[:, None, :, None] + x.squares[:, None, :])
+        whitening = np.linalg.inv(np.linalg.cholesky(column))
+        sheets, turn = np.linalg.eigh(whitening * network.sheets @ whitening.T)
+        self._mixes = whitening.T @ turn
+        self._alone = 1 / (1 + np.multiply.outer(sheets, y.squares[:, None, :, None] + x.squares[:, None, :]))
         rims = np.zeros((2 * RINGS, 2 * RINGS))
         for axis, nodes in (x, slice(RINGS)), (y, slice(RINGS, None)):
             rims[nodes, nodes] = axis.rim.watts_per_kelvin + np.diag(rate_per_s * axis.rim.joules_per_kelvin)

@@ -1,5 +1,6 @@
 """HotSpot's whole job: from a power trace to files of temperatures."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,37 +33,49 @@ def solve_trace(floorplan: Floorplan, config: Config, ptrace: Path, ttrace: Path
     model, trace = ThermalModel(floorplan, config), PowerTrace(ptrace, floorplan)
     if config.init_file:
         model.start_at(read_nodes(config.init_file, floorplan))
+    paths = ttrace, config.grid_transient_file, config.steady_file, config.grid_steady_file
     try:
-        with ExitStack() as outputs:
-            return _solve(model, trace, ttrace, outputs)
+        with ExitStack() as stack:
+            return _solve(model, trace, ttrace, _Outputs(stack, paths))
     except OverheatedError as error:
         raise OverheatedError(f"{ptrace}: {error}") from None
 
 
-def _solve(model: ThermalModel, trace: PowerTrace, ttrace: Path | None, outputs: ExitStack) -> Solution:
+class _Outputs:
+    """Each write is flushed, so that a full disk shows before any of the files has taken its place."""
+
+    def __init__(self, stack: ExitStack, paths: Iterable[Path | None]) -> None:
+        self._files = {path: stack.enter_context(written_whole(path)) for path in paths if path}
+
+    def write(self, path: Path, content: bytes) -> None:
+        try:
+            self._files[path].write(content)
+            self._files[path].flush()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _solve(model: ThermalModel, trace: PowerTrace, ttrace: Path | None, outputs: _Outputs) -> Solution:
     config = model.config
-    transient_file, grid_transient_file, steady_file, grid_steady_file = (
-        outputs.enter_context(written_whole(path)) if path else None
-        for path in (ttrace, config.grid_transient_file, config.steady_file, config.grid_steady_file)
-    )
-    if transient_file:
-        transient_file.write(("\t".join(trace.names) + "\n").encode())
+    if ttrace:
+        outputs.write(ttrace, ("\t".join(trace.names) + "\n").encode())
     rows, total_watts, peak_kelvin = 0, np.zeros(len(trace.names)), np.zeros(len(trace.names))
     for batch in trace:
         total_watts += batch.sum(axis=0)
-        for watts in batch[:, None] if grid_transient_file else [batch]:
-            if transient_file or grid_transient_file:
+        for watts in batch[:, None] if config.grid_transient_file else [batch]:
+            if ttrace or config.grid_transient_file:
                 kelvin = model.advance(watts)
                 peak_kelvin = np.maximum(peak_kelvin, kelvin.max(axis=0))
-            if transient_file:
-                transient_file.write(rows_text(kelvin.take(trace.blocks, axis=1)))
-            if grid_transient_file and (cells := model.now.cells_kelvin) is not None:
+            if ttrace:
+                outputs.write(ttrace, rows_text(kelvin.take(trace.blocks, axis=1)))
+            if config.grid_transient_file and (cells := model.now.cells_kelvin) is not None:
                 # HotSpot labels the end of an interval with the time of its start.
-                grid_transient_file.write(b"t = %f\n" % (rows * config.sampling_intvl) + cells_text(cells))
+                heading = b"t = %f\n" % (rows * config.sampling_intvl)
+                outputs.write(config.grid_transient_file, heading + cells_text(cells))
             rows += len(watts)
     steady = model.steady(total_watts / rows)
-    if steady_file:
-        steady_file.write(nodes_text(model.floorplan, steady.nodes_kelvin))
-    if grid_steady_file and steady.cells_kelvin is not None:
-        grid_steady_file.write(cells_text(steady.cells_kelvin))
+    if config.steady_file:
+        outputs.write(config.steady_file, nodes_text(model.floorplan, steady.nodes_kelvin))
+    if config.grid_steady_file and steady.cells_kelvin is not None:
+        outputs.write(config.grid_steady_file, cells_text(steady.cells_kelvin))
     return Solution(rows, total_watts / rows, steady, peak_kelvin if peak_kelvin.any() else None)

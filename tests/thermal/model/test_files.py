@@ -5,12 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 from support import DATA, cli, cli_json, refusal
+from thermal_support import files_limited_to, survivors_of_damage
 
 from corewise.errors import InputError
 from corewise.thermal.config import Config, read_config
 from corewise.thermal.floorplan import Floorplan, read_floorplan
 from corewise.thermal.solving import solve_trace
-from corewise.thermal.temperature_files import rows_text
+from corewise.thermal.temperature_files import read_nodes, rows_text
 
 CASES = DATA / "hotspot"
 INPUTS = "chip.flp", "chip.ptrace", "chip.config", "chip.init"
@@ -164,6 +165,42 @@ def test_a_material_beats_the_file_and_an_override_beats_both(tmp_path):
 def test_rows_are_formatted_as_printf_does():
     kelvin = np.random.default_rng(0).uniform(150, 2000, (50, 3))
     assert rows_text(kelvin).decode() == "".join(f"{a:.2f}\t{b:.2f}\t{c:.2f}\n" for a, b, c in kelvin)
+
+
+def test_a_steady_file_reads_back_as_it_was_written(chip):
+    written = solve(chip, chip).steady.nodes_kelvin
+    assert read_nodes(chip / "our.steady", read_floorplan(chip / "chip.flp")) == pytest.approx(
+        written, abs=0.005
+    )
+
+
+@pytest.mark.parametrize("characters", [1, 50, 333])
+def test_where_a_file_is_cut_into_passages_changes_nothing(chip, monkeypatch, characters):
+    edit(chip / "chip.ptrace", r"\n", "\r\n\n# note\n")
+    edit(chip / "chip.ptrace", r"\A", "# title\n" * 30)
+    whole = solve(chip, chip)
+    monkeypatch.setattr("corewise.thermal.text.PASSAGE_CHARACTERS", characters)
+    assert solve(chip, chip).peak_kelvin == pytest.approx(whole.peak_kelvin, abs=0.005)
+    edit(chip / "chip.ptrace", r"\Z", "1 2\n")
+    with pytest.raises(InputError, match="ptrace:94: the header has 9"):
+        solve(chip, chip)
+    edit(chip / "chip.ptrace", r"1 2\n\Z", "1" * 2_000_000)
+    with pytest.raises(InputError, match="ptrace:94: a line is at most"):
+        solve(chip, chip)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_damaged_file_gives_temperatures_or_a_message(chip, name):
+    for solution in survivors_of_damage(chip / name, lambda: solve(chip, chip), tries=100):
+        assert 150 < solution.peak_kelvin.min() <= solution.peak_kelvin.max() <= 2000
+
+
+def test_a_full_disk_names_the_file_and_replaces_none(chip):
+    (chip / "our.steady").write_text("earlier")
+    with pytest.raises(InputError, match=r"our\.ttrace: File too large"), files_limited_to(1000):
+        solve(chip, chip)  # The steady file would fit.
+    assert {path.name for path in chip.iterdir()} == {*INPUTS, "our.steady"}
+    assert (chip / "our.steady").read_text() == "earlier"
 
 
 def test_memory_does_not_grow_with_the_trace(tmp_path):

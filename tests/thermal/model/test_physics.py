@@ -19,7 +19,8 @@ UNEVEN = Floorplan(
     ]
 )
 WATTS = np.array([12.0, 9.0, 1.0, 0.5])
-BOTH_MODELS = pytest.mark.parametrize("model", [{}, {"model_type": "grid", "grid_rows": 6, "grid_cols": 9}])
+GRID = {"model_type": "grid", "grid_rows": 6, "grid_cols": 9}
+BOTH_MODELS = pytest.mark.parametrize("model", [{}, GRID])
 
 
 def integrated(network, kelvin, watts, seconds):
@@ -33,12 +34,65 @@ def integrated(network, kelvin, watts, seconds):
     return np.array(rows)
 
 
-def test_all_the_heat_reaches_the_air():
-    config = Config()
-    network = Network(UNEVEN, config)
-    to_air = network.watts_per_kelvin.sum(axis=1)
-    assert to_air.sum() == pytest.approx(1 / (config.r_convec + config.t_sink / 400 / 0.06**2), rel=0.01)
-    assert to_air @ (network.steady_kelvin(WATTS) - config.ambient) == pytest.approx(WATTS.sum())
+@st.composite
+def floorplans(draw):
+    """A die cut in two, again and again."""
+    pieces = [(np.array(draw(st.tuples(*[st.floats(0.004, 0.025)] * 2))), np.zeros(2))]
+    for axis, share in draw(st.lists(st.tuples(st.integers(0, 1), st.floats(0.2, 0.8)), max_size=9)):
+        size, corner = pieces.pop(0)
+        part = np.eye(2)[axis] * size * share
+        pieces += [(size - part, corner + part), (np.where(part, part, size), corner)]
+    return Floorplan(Block(f"b{index}", *size, *corner) for index, (size, corner) in enumerate(pieces))
+
+
+def random_watts(floorplan, rows):
+    return np.random.default_rng(0).uniform(0, 1e6, (rows, len(floorplan))) * floorplan.areas_m2
+
+
+@given(floorplan=floorplans(), r_convec=st.floats(0, 2))
+def test_all_the_heat_reaches_the_air(floorplan, r_convec):
+    config, (watts,) = Config(r_convec=r_convec), random_watts(floorplan, 1)
+    x_m, y_m = floorplan.x.extent_m, floorplan.y.extent_m
+    rims_m2 = [(0.03 + y_m) * (0.03 - x_m) / 4] * 2 + [(0.03 + x_m) * (0.03 - y_m) / 4] * 2
+    rims_m2 += [(0.06**2 - 0.03**2) / 4] * 4
+    block = ThermalModel(floorplan, config).steady(watts).nodes_kelvin - config.ambient
+    grid = ThermalModel(floorplan, Config(r_convec=r_convec, **GRID)).steady(watts)
+    under_die = (
+        block[3 * len(floorplan) : -12] @ floorplan.areas_m2,
+        (grid.cells_kelvin[3].mean() - config.ambient) * x_m * y_m,
+    )
+    for kelvin_m2, rims in zip(under_die, (block[-8:], grid.nodes_kelvin[-8:] - config.ambient), strict=True):
+        to_air = (kelvin_m2 + rims @ rims_m2) / (r_convec * 0.06**2 + config.t_sink / config.k_sink)
+        assert to_air == pytest.approx(watts.sum())
+
+
+@BOTH_MODELS
+@given(floorplan=floorplans(), seconds=st.sampled_from([3e-6, 1e-3, 0.5]))
+def test_shorter_steps_and_pauses_change_nothing(model, floorplan, seconds):
+    """On a grid, the few long steps are taken by the series and the many short ones through the modes."""
+    coarse, fine = (ThermalModel(floorplan, Config(**model, sampling_intvl=seconds / n)) for n in (1, 200))
+    watts = random_watts(floorplan, 6)
+    pieces = np.concatenate([fine.advance(piece) for piece in np.split(watts.repeat(200, 0), [1, 700, 703])])
+    assert pieces[199::200] == pytest.approx(coarse.advance(watts), abs=0.005)
+    assert fine.now.nodes_kelvin == pytest.approx(coarse.now.nodes_kelvin, abs=0.005)
+
+
+def test_a_long_trace_on_a_grid_follows_a_new_start():
+    config, watts = Config(**GRID | {"grid_rows": 40}, sampling_intvl=1e-3), random_watts(UNEVEN, 200)
+    whole, by_rows = ThermalModel(UNEVEN, config), ThermalModel(UNEVEN, config)
+    whole.advance(watts)
+    for model in whole, by_rows:
+        model.start_at(np.random.default_rng(1).uniform(330, 350, 28))
+    expected = np.concatenate([by_rows.advance(row[None]) for row in watts])
+    assert whole.advance(watts) == pytest.approx(expected, abs=0.005)
+    assert whole._solver._modes and not by_rows._solver._modes
+
+
+def test_a_layer_of_next_to_nothing_is_solved_on_a_grid_and_refused_in_blocks():
+    thin, thinner = (ThermalModel(UNEVEN, Config(**GRID, t_interface=t)).steady(WATTS) for t in (2e-9, 1e-9))
+    assert thinner.nodes_kelvin == pytest.approx(thin.nodes_kelvin, abs=0.005)
+    with pytest.raises(InputError, match="too thin"):
+        ThermalModel(UNEVEN, Config(t_chip=1e-9)).advance([WATTS])
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7, 5000])

@@ -1,6 +1,6 @@
 """A scenario with the source of its tasks, made ready to simulate. Here the two halves of corewise meet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from corewise.thermal.simulator.chip import Chip, is_mesh
 from corewise.thermal.simulator.measurement import Experiment
 from corewise.thermal.simulator.scenario import MOST_STEPS, Scenario
 from corewise.thermal.simulator.task_file import read_tasks
-from corewise.thermal.simulator.tasks import Program
+from corewise.thermal.simulator.tasks import Program, Stream
 
 _POWER_KEYS = {"hot_share", "hot_watts", "cool_watts"}
 _STREAM_KEYS = {"arrivals", "load", "work_s", "warmup_s", "measured_s", "traces", *_POWER_KEYS}
@@ -55,9 +55,14 @@ class Case(Scenario):
         return self.name or ", ".join([self.chip, self.tasks or tasks, *changes])
 
     def experiment(
-        self, folder: Path, progress: Progress, workers: int | None, store: Path | None = None
+        self,
+        folder: Path,
+        progress: Progress,
+        workers: int | None,
+        store: Path | None = None,
+        read: Callable[[Path], Stream] = read_tasks,
     ) -> Experiment:
-        """Files are found from `folder`."""
+        """Files are found from `folder`. Cases that share a `read` with a cache share their tasks."""
         located = self if is_mesh(self.chip) else self.model_copy(update={"chip": str(folder / self.chip)})
         chip = Chip(located)
         if self.tasks is None:
@@ -65,7 +70,7 @@ class Case(Scenario):
             return Experiment(
                 self, chip, None, _programs(traces, self.prefetcher, folder, progress, workers, store)
             )
-        listed = read_tasks(folder / self.tasks)
+        listed = read(folder / self.tasks)
         if listed.span_s(chip.cores) / self.step_s > MOST_STEPS:
             raise InputError(f"{self.tasks}: its tasks take more than the limit of {MOST_STEPS:,} steps")
         return Experiment(self, chip, listed)

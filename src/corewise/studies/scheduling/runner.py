@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from corewise.studies.scheduling.cases import Case
 from corewise.studies.scheduling.job import ThermalRun
 from corewise.thermal.metrics import Result
 from corewise.thermal.simulator.measurement import Experiment
+from corewise.thermal.simulator.task_file import read_tasks
 
 MOST_RUNS = 20_000
 # A case's name, and the names of the files that it was read from.
@@ -49,9 +51,9 @@ def run_thermal_plan(
         raise InputError(f"scenarios times schedulers times seeds is past the limit of {MOST_RUNS:,} runs")
     given = plan.schedulers if isinstance(plan.schedulers, Mapping) else {}
     choices = {name: given.get(name) or parse_scheduler(name, plan.folder) for name in names}
-    labels, jobs = [], []
+    labels, jobs, read = [], [], cache(read_tasks)
     for number, case in enumerate(plan.cases):
-        experiment = case.experiment(plan.folder, progress, workers, plan.store)
+        experiment = case.experiment(plan.folder, progress, workers, plan.store, read)
         contents = _contents(experiment)
         for name, seed in product(choices, dict.fromkeys(plan.seeds)):
             if name != CAPPED or case.frequency_control or CAPPED in plan.schedulers:

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from corewise.errors import InputError
 from corewise.thermal.floorplan import Block, Floorplan, read_floorplan
-from corewise.thermal.network import Network
+from corewise.thermal.network import Network, check_network
 from corewise.thermal.package import ZERO_CELSIUS_KELVIN, Package
 from corewise.thermal.simulator.scenario import Scenario
 
@@ -36,9 +37,14 @@ class Chip:
                 f" and a chip needs 1 to {MOST_CORES}"
             )
         self.uncore_watts = UNCORE_WATTS_PER_M2 * self.floorplan.areas_m2 * ~is_core
-        self.network = Network(self.floorplan, self._package(scenario))
+        self._package = self._package_for(scenario)
+        check_network(self.floorplan, self._package)
 
-    def _package(self, scenario: Scenario) -> Package:
+    @property
+    def network(self) -> Network:
+        return _network(self.floorplan.blocks, self._package)
+
+    def _package_for(self, scenario: Scenario) -> Package:
         """More cores get a better cooler, and a die too large for the usual one a wider one."""
         side_m = max(self.floorplan.x.extent_m, self.floorplan.y.extent_m)
         cooling = {
@@ -48,6 +54,12 @@ class Chip:
             "s_sink": max(SINK_M, 1.25 * side_m),
         }
         return Package.model_validate(_MATERIALS | cooling)
+
+
+@lru_cache(maxsize=4)
+def _network(blocks: tuple[Block, ...], package: Package) -> Network:
+    """The cases of a sweep share one, since that of a large chip takes 17 MB and its modes 0.2 s."""
+    return Network(Floorplan(blocks), package)
 
 
 def is_mesh(chip: str) -> bool:
