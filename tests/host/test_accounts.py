@@ -13,7 +13,7 @@ from corewise.learning.state import load_state
 from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.view import Topology
 
-claims = pytest.importorskip("corewise.host.claims", reason="needs POSIX locks")
+claims = pytest.importorskip("corewise.host.placing.claims", reason="needs POSIX locks")
 
 
 def write_log(path, *runs):
@@ -77,7 +77,7 @@ def test_a_log_of_version_1_is_still_read():
 
 
 def test_what_version_1_learned_is_still_found():
-    from corewise.host.memory import Memory
+    from corewise.host.placing.memory import Memory
 
     (path,) = (DATA / "live").glob("*.state")
     state, topology = load_state(path), Topology.plain(2)
@@ -103,8 +103,8 @@ def test_a_full_disk_leaves_no_half_line_in_a_log(tmp_path):
 
 
 def test_a_job_keeps_distinct_usable_cpus_whatever_the_scheduler_does(tmp_path):
-    from corewise.host.cpus import online_cpus
-    from corewise.host.placer import Placer
+    from corewise.host.placing.placer import Placer
+    from corewise.host.sensing.cpus import online_cpus
     from corewise.thermal.scheduler import Scheduler
 
     class PilesUp(Scheduler):

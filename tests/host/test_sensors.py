@@ -10,7 +10,7 @@ from host.trees import Tree
 from support import cli, cli_json
 
 from corewise.errors import InputError
-from corewise.host.hardware import Hardware
+from corewise.host.sensing.hardware import Hardware
 
 
 @pytest.fixture

@@ -12,14 +12,14 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from corewise.children import suffer
-from corewise.host.activity import Activity
 from corewise.host.brood import Brood
 from corewise.host.channel import Channel
 from corewise.host.child import CANNOT_RUN, become, handing_down, spawn_shell
-from corewise.host.hardware import Hardware
 from corewise.host.log import Log
 from corewise.host.plan import Plan
 from corewise.host.processes import family_of
+from corewise.host.sensing.activity import Activity
+from corewise.host.sensing.hardware import Hardware
 
 # Time for a first compilation on a slow machine.
 LOADING_S = 120

@@ -8,18 +8,18 @@ from contextlib import suppress
 from corewise import __version__
 from corewise.errors import InputError
 from corewise.host import log as logs
-from corewise.host.activity import Activity
 from corewise.host.brood import Brood
 from corewise.host.channel import Channel
-from corewise.host.claims import Claims, machine_folder
-from corewise.host.hardware import Hardware
-from corewise.host.memory import Memory
-from corewise.host.narrowing import Narrowing
-from corewise.host.pinning import Pinning
-from corewise.host.placer import Placer
+from corewise.host.placing.claims import Claims, machine_folder
+from corewise.host.placing.memory import Memory
+from corewise.host.placing.narrowing import Narrowing
+from corewise.host.placing.pinning import Pinning
+from corewise.host.placing.placer import Placer
 from corewise.host.plan import Plan
 from corewise.host.processes import Mask
-from corewise.host.thermometers import Measured, Simulated
+from corewise.host.sensing.activity import Activity
+from corewise.host.sensing.hardware import Hardware
+from corewise.host.sensing.thermometers import Measured, Simulated
 
 # Intervals stretch on a large machine, so that supervising takes no more than this share of a core.
 INTERVAL_S, MOST_SHARE = 0.1, 0.007

@@ -10,7 +10,7 @@ from corewise.errors import InputError
 from corewise.thermal.block_solver import BlockSolver
 from corewise.thermal.config import Config
 from corewise.thermal.floorplan import Floorplan, Values
-from corewise.thermal.grid_solver import GridSolver
+from corewise.thermal.grid.solver import GridSolver
 from corewise.thermal.network import node_names
 from corewise.thermal.package import HIGHEST_KELVIN, LOWEST_KELVIN
 

@@ -13,8 +13,8 @@ from corewise.cli.thermal.results import show
 from corewise.errors import InputError, printable
 
 if TYPE_CHECKING:
-    from corewise.host.hardware import Hardware
     from corewise.host.plan import Choice, Plan
+    from corewise.host.sensing.hardware import Hardware
 
 MOST_PARALLEL = 1024
 
@@ -98,8 +98,8 @@ def _choice(typed: str) -> "Choice":
 
 def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | None":
     """None, after saying why, if nothing can be scheduled here."""
-    from corewise.host.hardware import Hardware
     from corewise.host.processes import can_watch
+    from corewise.host.sensing.hardware import Hardware
 
     if not can_watch():
         lack = "this kernel does not show processes' children and waiting times"

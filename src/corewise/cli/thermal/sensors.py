@@ -21,7 +21,7 @@ def sensors(
     as_json: AsJson = False,
 ) -> None:
     """Show each CPU's temperature, and the sensor that it comes from."""
-    from corewise.host.hardware import Hardware
+    from corewise.host.sensing.hardware import Hardware
 
     hardware = Hardware(root, sensor_map)
     if watch:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from corewise.host import processes
 from corewise.host.brood import Brood
-from corewise.host.demand import FIRST_PATIENCE_S, Demand
 from corewise.host.log import Log
-from corewise.host.placer import Placement, Placer
+from corewise.host.placing.demand import FIRST_PATIENCE_S, Demand
+from corewise.host.placing.placer import Placement, Placer
+from corewise.host.placing.runtimes import can_ask_for_affinity
 from corewise.host.processes import Mask, family_of, repin
-from corewise.host.runtimes import can_ask_for_affinity
 
 # A narrowed process that waits this share of two intervals running, while a CPU is idle, is being held back.
 HELD_BACK_SHARE = 0.3

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from corewise.host.activity import Activity
-from corewise.host.claims import Claims
-from corewise.host.cpus import Cpu
-from corewise.host.demand import BUSY_SHARE
+from corewise.host.placing.claims import Claims
+from corewise.host.placing.demand import BUSY_SHARE
 from corewise.host.processes import Mask
+from corewise.host.sensing.activity import Activity
+from corewise.host.sensing.cpus import Cpu
 from corewise.jit import compiled
 from corewise.thermal.scheduler import Dispatcher, Scheduler
 from corewise.thermal.view import Topology

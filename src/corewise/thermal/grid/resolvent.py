@@ -1,4 +1,4 @@
-"""Solving the grid's network. The subscripts are those of `grid_network`, and j is a mix of layers.
+"""Solving the grid's network. The subscripts are those of `network`, and j is a mix of layers.
 
 Each wave is a problem of four nodes, one a layer, and one change of basis makes all those problems diagonal.
 Only the links to the rim join waves. They act at the edges alone, so their heat flows are found first, from a
@@ -9,7 +9,7 @@ each centre line make four such systems, which never meet.
 import numpy as np
 
 from corewise.thermal.floorplan import Values
-from corewise.thermal.grid_network import METAL, GridNetwork
+from corewise.thermal.grid.network import METAL, GridNetwork
 from corewise.thermal.network import LAYERS, RINGS
 
 

@@ -1,7 +1,7 @@
 """How busy and how fast each CPU is."""
 
-from corewise.host.cpus import Cpu
 from corewise.host.kernel_files import integer_in, text_of
+from corewise.host.sensing.cpus import Cpu
 
 
 class Activity:

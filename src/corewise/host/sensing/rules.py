@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from corewise.host.cpus import Cpu
 from corewise.host.kernel_files import cpu_list, numbered, text_of
-from corewise.host.sensors import ZONE, Sensor
+from corewise.host.sensing.cpus import Cpu
+from corewise.host.sensing.sensors import ZONE, Sensor
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)

@@ -11,14 +11,14 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from corewise.thermal.cell_map import CellMap
 from corewise.thermal.config import Config
 from corewise.thermal.floorplan import Floorplan, Values
-from corewise.thermal.grid_modes import grid_modes, response_rates_per_s
-from corewise.thermal.grid_network import GridNetwork
+from corewise.thermal.grid.cell_map import CellMap
+from corewise.thermal.grid.modes import grid_modes, response_rates_per_s
+from corewise.thermal.grid.network import GridNetwork
+from corewise.thermal.grid.resolvent import Resolvent
 from corewise.thermal.modes import Modes
 from corewise.thermal.network import LAYERS
-from corewise.thermal.resolvent import Resolvent
 from corewise.thermal.rim import check_fit
 
 # This share needs the fewest terms at this tolerance, which is relative to each step's change.

@@ -4,7 +4,7 @@ import os
 
 from corewise.host.brood import Brood
 from corewise.host.log import Log
-from corewise.host.placer import Placement, Placer
+from corewise.host.placing.placer import Placement, Placer
 from corewise.host.processes import Mask, family_of, last_cpu_of, repin
 
 

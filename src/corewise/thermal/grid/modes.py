@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from corewise.thermal.floorplan import Values
-from corewise.thermal.grid_network import GridNetwork
+from corewise.thermal.grid.network import GridNetwork
+from corewise.thermal.grid.resolvent import Resolvent
 from corewise.thermal.modes import Modes
-from corewise.thermal.resolvent import Resolvent
 
 RATE_RATIO, FASTEST_PER_INTERVAL = 3, 30
 # A response of which less than this share is new adds nothing.

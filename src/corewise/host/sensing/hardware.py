@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from corewise.errors import InputError
-from corewise.host.cpus import online_cpus
 from corewise.host.kernel_files import cpu_list, numbered
-from corewise.host.sensor_rules import Source, sources
-from corewise.host.sensors import all_sensors
+from corewise.host.sensing.cpus import online_cpus
+from corewise.host.sensing.rules import Source, sources
+from corewise.host.sensing.sensors import all_sensors
 from corewise.thermal.text import COMMENT, numbered_lines
 
 _RUN = r"\d{1,4}(?: *- *\d{1,4})?"

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from corewise.host.hardware import Hardware
+from corewise.host.sensing.hardware import Hardware
 from corewise.jit import Doubles, compiled, component
 from corewise.thermal.simulator.chip import Chip
 from corewise.thermal.simulator.heat import Heat

@@ -1,0 +1,1 @@
+"""From what a scheduler decides to the affinity of real processes."""

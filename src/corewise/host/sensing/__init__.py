@@ -1,0 +1,1 @@
+"""What a machine has and what it is doing: its CPUs, their load and their temperatures."""
