@@ -90,6 +90,9 @@ class Bytes(Array[int]):
     def __setitem__(self, index: int, value: int) -> None:
         super().__setitem__(index, operator.index(value) & 255)
 
+    def expect(self, index: int) -> None:
+        """As for `Int64s`."""
+
 
 class Int32s(Array[int]):
     dtype = np.int32
@@ -111,6 +114,9 @@ class Int64s(Array[int]):
 
     def minimum(self, start: int, count: int) -> int:
         return int(self._part(start, count).min(initial=(1 << 63) - 1))
+
+    def expect(self, index: int) -> None:
+        """Have the host start to bring an item into its own cache. Any index is harmless."""
 
 
 class Ints(Int64s):

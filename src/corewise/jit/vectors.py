@@ -5,12 +5,13 @@ LLVM cannot vectorise a loop that checks every index, so these check their whole
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
 
-from corewise.jit.arrays import LANES, Floats, Int64s, Ring
+from corewise.jit.arrays import DATA, LANES, Bytes, Floats, Int64s, Ring
 
 I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 WORDS, SINGLES = ir.VectorType(I64, LANES), ir.VectorType(F32, LANES)
@@ -73,6 +74,13 @@ def _spanning(code: Any, ends: Any, starts: Any, point: Any) -> Iterator[tuple[A
         words = _words(code, first_end, offset, count, points)
         begun = builder.icmp_signed("<=", _words(code, first_start, offset, count, points), points)
         yield builder.and_(begun, builder.icmp_signed(">", words, points)), words
+
+
+def _expect(item: Any, code: Any, array: Any, index: Any) -> None:
+    address = code.builder.gep(code.fixed(array, DATA, item.as_pointer()), [index])
+    word = code.builder.bitcast(address, I64.as_pointer())
+    for_reading, keep_close, is_data = I32(0), I32(3), I32(1)
+    _intrinsic(code.builder, "llvm.prefetch.p0", ir.VoidType(), word, for_reading, keep_close, is_data)
 
 
 def _clear(code: Any, array: Any) -> None:
@@ -153,6 +161,8 @@ VECTOR_METHODS: dict[object, Callable[..., Any]] = {
     Int64s.minimum: _minimum,
     Ring.count_spanning: _count_spanning,
     Ring.least_spanning: _least_spanning,
+    Int64s.expect: partial(_expect, I64),
+    Bytes.expect: partial(_expect, ir.IntType(8)),
     Floats.clear: _clear,
     Floats.add_scaled: _add_scaled,
     Floats.dot: _dot,
