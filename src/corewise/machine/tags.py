@@ -76,6 +76,15 @@ class TimedTags(Tags):
         return self.keys.find(key | self.space, self.first_slot(key), self.ways)
 
     @inline
+    def expect(self, key: int) -> None:
+        """The host would otherwise miss its own cache on each of a set's arrays in turn."""
+        for slot in (self.first_slot(key), self.first_slot(key) + self.ways - 1):
+            self.keys.expect(slot)
+            self.priorities.expect(slot)
+            self.requested.expect(slot)
+            self.arrives.expect(slot)
+
+    @inline
     def arrival_for(self, slot: int, cycle: int) -> int:
         """When a demand gets the entry. One that comes before the request takes that request's place."""
         sooner = self.requested[slot] - cycle

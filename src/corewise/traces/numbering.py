@@ -24,6 +24,11 @@ class Numbering:
         slot = self._slot(key)
         return self.numbers[slot] if self.keys[slot] == key else -1
 
+    def expect(self, key: int) -> None:
+        slot = mix(0, key) & len(self.keys) - 1
+        self.keys.expect(slot)
+        self.numbers.expect(slot)
+
     def add(self, key: int) -> int:
         slot = self._slot(key)
         self.keys[slot], self.numbers[slot] = key, self.count

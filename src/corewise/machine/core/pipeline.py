@@ -29,6 +29,7 @@ from corewise.traces.trace import INSTRUCTION_WORDS, IP, REGISTERS, SHAPE, Batch
 MOST_WRITES = 4
 # ChampSim stops renaming when the widest instruction would not fit, which on average strands two.
 STRANDED_REGISTERS = 2
+ACCESSES_AHEAD = 16
 
 
 @interface
@@ -259,6 +260,7 @@ class Pipeline(Runnable):
     @inline
     def _next_address(self, ip: int, dispatched: int, executed: int) -> int:
         address = self.addresses[self.access] & ADDRESS_MASK
+        self.addresses.expect(self.access + ACCESSES_AHEAD)
         if self.watched:
             moment = self.moment
             moment.instructions, moment.branches = self.instructions, self.front_end.targets.history

@@ -87,6 +87,7 @@ class Cache(Level):
         return np.where(is_own, self.flags.values >> ISSUER_SHIFT, 0)
 
     def read(self, line: int, cycle: int, kind: int) -> int:
+        self._expect(line)
         return self._access(line, self.ports.book(cycle), kind, False)
 
     @inline
@@ -126,6 +127,7 @@ class Cache(Level):
         self.flags[slot] |= DIRTY
 
     def prefetch(self, line: int, cycle: int, issuer: int, levels_down: int, own: bool) -> int:
+        self._expect(line)
         checked = self.blockage.passed(self.ports.book(cycle) + self.lookup_cycles)
         waited = checked - cycle - self.lookup_cycles
         slot = self.tags.find(line)
@@ -148,6 +150,11 @@ class Cache(Level):
         slot = self.tags.find(line)
         if slot >= 0 and self.flags[slot] & UNDEMANDED:
             self._first_demand(slot, cycle, missed_above)
+
+    @inline
+    def _expect(self, line: int) -> None:
+        self.tags.expect(line)
+        self.flags.expect(self.tags.first_slot(line))
 
     @out_of_line
     def _unsettled_hit(self, slot: int, checked: int, kind: int) -> int:

@@ -38,6 +38,8 @@ class SharedTlb(Tlb):
         super().__init__(config)
 
     def translate(self, page: int, cycle: int, demand: bool) -> int:
+        self.tags.expect(page)
+        self.walker.expect(page)
         checked = cycle + self.lookup_cycles
         slot = self.tags.find(page)
         if slot >= 0:

@@ -59,6 +59,9 @@ class Walker:
         self.level_1, self.level_2, self.level_3, self.level_4 = caches
         self.l1d, self.frames = l1d, frames
 
+    def expect(self, page: int) -> None:
+        self.entries.expect(_key(page, 1))
+
     def walk(self, page: int, cycle: int, demand: bool) -> int:
         """A demand pays for each entry that it creates, and for a new page. A prefetch creates nothing."""
         level, entry = 0, -1
@@ -69,13 +72,13 @@ class Walker:
         created = False
         while level > 0:
             index = page >> INDEX_BITS * (level - 1)
-            entry = self.entries.get(index * (TOP_LEVEL + 1) + level)
+            entry = self.entries.get(_key(index, level))
             created = entry < 0
             if created and not demand:
                 self.page_is_mapped = False
                 return cycle
             if created:
-                entry = self.entries.add(index * (TOP_LEVEL + 1) + level)
+                entry = self.entries.add(_key(index, level))
             self._cache(level).put(index >> INDEX_BITS, entry)
             cycle = self._read(entry, index, cycle + created * self.first_touch_cycles)
             level -= 1
@@ -93,3 +96,7 @@ class Walker:
         if level <= 2:
             return self.level_1 if level == 1 else self.level_2
         return self.level_3 if level == 3 else self.level_4
+
+
+def _key(index: int, level: int) -> int:
+    return index * (TOP_LEVEL + 1) + level
