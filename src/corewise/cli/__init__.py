@@ -69,11 +69,15 @@ def main() -> None:
     # As an exception, a kill lets temporary and half-written files be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # By line, a closed pipe or a full disk shows while it can still be answered.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="corewise")
     except InputError as error:
         print(f"corewise: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except OSError as error:
+        sys.stdout = None  # What it could not write would fail again at exit.
         sys.exit(f"corewise: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("corewise: out of memory")
