@@ -52,11 +52,22 @@ def test_several_traces_are_a_mix():
     assert run.to_frame()["harmonic_speedup"][0] == results[1]["harmonic_speedup"]
 
 
-def test_a_study_gives_its_runs_and_writes_its_folder(tmp_path):
-    (tmp_path / "it.toml").write_text("prefetchers = ['next-line']\ntraces = ['replaced']")
-    results = corewise.study(tmp_path / "it.toml", tmp_path / "out", traces=SQLITE, workers=1, **SHORT)
-    assert results.to_frame()["cycles"][1] == corewise.run(SQLITE, "next-line", **SHORT)["cycles"]
+def test_a_study_gives_its_runs_and_writes_its_folder_when_anything_differs(tmp_path, monkeypatch):
+    def study(**window):
+        return corewise.study(tmp_path / "it.toml", tmp_path / "out", traces=SQLITE, workers=1, **window)
+
+    pages = []
+    monkeypatch.setattr("corewise.report.page.drawings_of", lambda summary: pages.append(summary) or {})
+    (tmp_path / "it.toml").write_text("prefetchers = ['next-line']\ntraces = 'replaced'")
+    assert study(**SHORT).to_frame()["cycles"][1] == corewise.run(SQLITE, "next-line", **SHORT)["cycles"]
+    study(**SHORT)
+    assert len(pages) == 1
+    (tmp_path / "out" / "report.html").unlink()
+    study(**SHORT)
     assert (tmp_path / "out" / "report.html").exists()
+    (tmp_path / "it.toml").write_text("prefetchers = [{ name = 'next-line', label = 'renamed' }]")
+    study(**SHORT)
+    assert "renamed" in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_two_classes_of_one_name_stay_apart():

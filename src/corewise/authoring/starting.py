@@ -1,13 +1,14 @@
 """A new policy's file."""
 
 import keyword
+import os
 import re
 import sys
 from importlib.resources import files
 from pathlib import Path
 
 from corewise.errors import InputError
-from corewise.files import check_destination
+from corewise.files import written_whole
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 
@@ -30,12 +31,8 @@ def start_policy(kind: str, typed: str) -> str:
     ):
         raise InputError(f"{typed}: Python or corewise uses that name; try my-{stem.lower()}")
     path = Path(typed).with_name(f"{module}.py")
-    try:
-        check_destination(path)
-        with path.open("x") as file:
-            file.write(template.replace("class Template(", f"class {name}("))
-    except FileExistsError:
-        raise InputError(f"{path}: exists already; choose another name") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    if os.path.lexists(path):
+        raise InputError(f"{path}: exists already; choose another name")
+    with written_whole(path) as file:
+        file.write(template.replace("class Template(", f"class {name}(").encode())
     return f"{path}:{name}"

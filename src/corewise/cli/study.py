@@ -43,7 +43,7 @@ def study(
         runs, failures = error.runs, error.failures
     if runs:
         views_of(runs).print()
-        note(f"Wrote {folder / 'report.html'}, and beside it results.csv, summary.csv and figures/")
+        note(f"See {folder / 'report.html'}, and beside it results.csv, summary.csv and figures/")
     if failures:
         note(f"{len(failures):,} failed: see {folder / 'failures.txt'}. The same command tries them again.")
         raise typer.Exit(SOME_RUNS_FAILED)

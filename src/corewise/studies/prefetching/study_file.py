@@ -36,12 +36,13 @@ def _mixes(value: object) -> object:
     return value
 
 
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Weights = Annotated[dict[str, Annotated[float, Field(gt=0), BeforeValidator(_weight)]], Field(min_length=1)]
 
 
 class Study(Settings):
-    traces: list[str] = Field([])
-    suite: list[str] = Field([])
+    traces: Names = Field([])
+    suite: Names = Field([])
     simpoints: dict[str, Weights] = Field({})
     mixes: Annotated[dict[str, list[str]] | list[list[str]], BeforeValidator(_mixes)] = Field([])
     groups: dict[Annotated[str, Field(min_length=1)], Annotated[list[str], Field(min_length=1)]] = Field({})
