@@ -6,14 +6,13 @@ the model and stepping it, from powers in memory.
 """
 
 import argparse
-import sys
 import time
 from pathlib import Path
 from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from speed import process_cost
+from processes import COREWISE, cost_of
 
 from corewise.report.table import print_table
 from corewise.thermal.config import read_config
@@ -24,13 +23,13 @@ from corewise.thermal.power_trace import PowerTrace
 REPEATS = 5
 
 
-def write_long_case(folder: Path, rows: int) -> Path:
+def write_long_case(folder: Path, rows: int, options: str = "") -> Path:
     """Sixteen cores at 1 ms, whose powers wander about levels that change every 100 rows."""
     folder.mkdir()
     floorplan, generator = Floorplan.mesh(4, 4), np.random.default_rng(0)
     lines = (f"{b.name} {b.width_m:f} {b.height_m:f} {b.left_m:f} {b.bottom_m:f}\n" for b in floorplan.blocks)
     (folder / "chip.flp").write_text("".join(lines))
-    (folder / "chip.config").write_text("-sampling_intvl 0.001\n")
+    (folder / "chip.config").write_text("-sampling_intvl 0.001\n" + options)
     levels = generator.uniform(0.5, 12, (rows // 100 + 1, 16)).repeat(100, axis=0)[:rows]
     watts, header = levels * generator.uniform(0.9, 1.1, levels.shape), "\t".join(floorplan.names)
     np.savetxt(folder / "chip.ptrace", watts, "%.3f", "\t", header=header, comments="")
@@ -50,13 +49,11 @@ def solver_seconds(case: Path) -> float:
 def measure(hotspot: Path, case: Path, scratch: Path) -> tuple[float, list[str]]:
     files = ["-f", case / "chip.flp", "-p", case / "chip.ptrace", "-c", case / "chip.config"]
     init = [case / "chip.init"] * (case / "chip.init").exists()
-    steady_s, _ = process_cost(hotspot, *files, "-steady_file", scratch / "their.steady")
-    their_s, _ = process_cost(
-        hotspot, *files, *["-init_file"] * len(init), *init, "-o", scratch / "their.ttrace"
-    )
-    ours = [sys.executable, "-m", "corewise", "thermal", "solve", *files, *["--init"] * len(init), *init]
+    steady_s, _ = cost_of(hotspot, *files, "-steady_file", scratch / "their.steady")
+    their_s, _ = cost_of(hotspot, *files, *["-init_file"] * len(init), *init, "-o", scratch / "their.ttrace")
+    ours = [*COREWISE, "thermal", "solve", *files, *["--init"] * len(init), *init]
     ours += ["--steady", scratch / "our.steady", "-o", scratch / "our.ttrace"]
-    our_s, solver_s = median(process_cost(*ours)[0] for _ in range(3)), solver_seconds(case)
+    our_s, solver_s = median(cost_of(*ours).cpu_seconds for _ in range(3)), solver_seconds(case)
     steady, transient = (
         abs(np.loadtxt(scratch / f"our.{kind}", **how) - np.loadtxt(scratch / f"their.{kind}", **how))
         for kind, how in [("steady", {"usecols": 1}), ("ttrace", {"skiprows": 1})]
@@ -78,11 +75,15 @@ def main() -> None:
     parser.add_argument("hotspot", type=Path, help="HotSpot's program")
     parser.add_argument("cases", type=Path, nargs="*")
     parser.add_argument("--long", type=int, metavar="ROWS", help="add a generated case of 16 cores")
+    parser.add_argument("--long-grid", type=int, metavar="ROWS", help="add the same on a 32x32 grid")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         cases, scratch = arguments.cases, Path(folder)
         if arguments.long:
             cases.append(write_long_case(scratch / "long", arguments.long))
+        if arguments.long_grid:
+            grid = "-model_type grid\n-grid_rows 32\n-grid_cols 32\n"
+            cases.append(write_long_case(scratch / "long grid", arguments.long_grid, grid))
         for model in "block", "grid":
             chosen = [case for case in cases if read_config(case / "chip.config").model_type == model]
             if chosen:
