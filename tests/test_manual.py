@@ -80,6 +80,7 @@ def stand_in(traces, tmp_path, monkeypatch):
             shutil.copy(traces / f"trace{path.suffix}", path)
         if "mine.py" in example and not Path("mine.py").exists():
             start_policy("prefetcher", "mine")
+        Path("champsim_config.json").write_text('{"L1D": {"prefetcher": "next_line"}}')
         for ending in "flp", "ptrace", "config":
             shutil.copy(DATA / "hotspot" / "mc4x2_l3_options" / f"chip.{ending}", ".")
         return re.sub(r"\b\d+M\b", "1k", re.sub(r"--grid \w+", "--grid 8x8", example))

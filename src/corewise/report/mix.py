@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from corewise.machine.measurement import Result
-from corewise.report.summary import RATES
 from corewise.report.table import print_table
+from corewise.report.terminal import account_rows
 from corewise.studies.prefetching.window import short_name
 
 
@@ -15,18 +15,8 @@ def print_mix(run: Result) -> None:
 
     def of_level(level: str) -> list[list[str]]:
         accounts = [core["prefetchers"][level] for core in cores]
-        return [
-            [f"{accounts[0]['name']} at {level}"],
-            ["  requested", *(f"{each['requested']:,}" for each in accounts)],
-            *(
-                [f"  {fate.replace('_', ' ')}", *(f"{each['fates'][fate]:,}" for each in accounts)]
-                for fate in accounts[0]["fates"]
-            ),
-            *(
-                [f"  {rate.title}", *(rate.text([{"prefetchers": {level: each}}]) for each in accounts)]
-                for rate in RATES
-            ),
-        ]
+        rows = [[f"  {title}", *cells] for title, *cells in account_rows(accounts)]
+        return [[f"{accounts[0]['name']} at {level}"], *rows]
 
     cores = run["cores"]
     facts = [

@@ -69,8 +69,17 @@ def print_run(run: Result) -> None:
             ["outcome", "count"], [[(OUTCOME_NAMES[key], f"{n:,}") for key, n in run["outcomes"].items()]]
         )
     for level, account in run["prefetchers"].items():
-        fates = [(f"  {fate.replace('_', ' ')}", f"{count:,}") for fate, count in account["fates"].items()]
-        rates = [(rate.title, rate.text([{"prefetchers": {level: account}}])) for rate in RATES]
-        rows = [("requested", f"{account['requested']:,}"), *fates, *rates]
-        rows += [("storage bytes", f"{account['storage_bytes']:,}")]
+        rows = [*account_rows([account]), ["storage bytes", f"{account['storage_bytes']:,}"]]
         print_table([printable(f"{account['name']} at {level}"), ""], [rows])
+
+
+def account_rows(accounts: list[Result]) -> list[list[str]]:
+    """What became of a level's prefetches, with a column for each core."""
+    return [
+        ["requested", *(f"{each['requested']:,}" for each in accounts)],
+        *(
+            [f"  {fate.replace('_', ' ')}", *(f"{each['fates'][fate]:,}" for each in accounts)]
+            for fate in accounts[0]["fates"]
+        ),
+        *([rate.title, *(rate.text([{"prefetchers": {"": each}}]) for each in accounts)] for rate in RATES),
+    ]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -50,6 +50,11 @@ class Choice:
 
     def verify(self, prefetcher: Prefetcher) -> None:
         self.start.verify(self.name, prefetcher)
+
+
+def verify_all(choices: Sequence[Choice], installed: Sequence[Installed]) -> None:
+    for choice, each in zip(choices, installed, strict=True):
+        choice.verify(each.prefetcher)
 
 
 def _check_parts(name: str, prefetcher: Prefetcher) -> None:

@@ -11,7 +11,7 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.machine.profiling.profile import Profile, load_ips, profile
-from corewise.studies.policies.prefetchers import Choice, parse_choices
+from corewise.studies.policies.prefetchers import Choice, parse_choices, verify_all
 from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.prefetching.jobs import Simulation
 from corewise.studies.prefetching.window import Window
@@ -39,8 +39,7 @@ def explain(
         with blamed_on(*(choice.name for choice in chosen)):
             built = Machine(machine.config, trace, [choice.install(seed) for choice in chosen], seed)
             result = profile(built, watched, warm, ips)
-        for choice, installed in zip(chosen, built.installed, strict=True):
-            choice.verify(installed.prefetcher)
+        verify_all(chosen, built.installed)
         return result
 
     def perfect(tlb_too: bool) -> Result:

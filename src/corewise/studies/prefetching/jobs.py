@@ -8,7 +8,7 @@ from pathlib import Path
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
-from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.prefetchers import Choice, verify_all
 from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
@@ -58,8 +58,7 @@ class Simulation:
             installed = [choice.install(self.seed) for choice in self.policies]
             machine = Machine(self.machine.config, trace, installed, self.seed)
             result = measure(machine, progress.watched(trace), warmup)
-        for choice, each in zip(self.policies, installed, strict=True):
-            choice.verify(each.prefetcher)
+        verify_all(self.policies, installed)
         return {"warmup": warmup, **result, "versions": versions()}
 
 

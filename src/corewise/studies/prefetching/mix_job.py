@@ -7,7 +7,7 @@ from pathlib import Path
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.measurement import Result
 from corewise.machine.multicore.mix import Mix, check_cores, measure_mix
-from corewise.studies.policies.prefetchers import Choice
+from corewise.studies.policies.prefetchers import Choice, verify_all
 from corewise.studies.policies.user_files import blamed_on
 from corewise.studies.prefetching.jobs import Simulation
 from corewise.studies.prefetching.window import Window
@@ -60,8 +60,7 @@ class MixSimulation:
             warmup = min(_warmup_of(window) for window in dict.fromkeys(self.windows))
             result = measure_mix(mix, warmup, self.windows[0].instructions)
         for core in mix.cores:
-            for choice, each in zip(self.policies, core.installed, strict=True):
-                choice.verify(each.prefetcher)
+            verify_all(self.policies, core.installed)
         return {"warmup": warmup, **result, "versions": versions()}
 
     @property
