@@ -137,16 +137,19 @@ def test_an_index_that_cannot_be_is_refused_at_once(tmp_path, change, cause):
         open_trace(Opened().saved(tmp_path / "damaged.cwt", change))
 
 
-def test_a_piece_past_its_limit_is_neither_written_nor_unpacked(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "limits", [["cwt_format.MOST_JSON_ITEMS"], ["cwt.MOST_FRAME_BYTES", "cwt_writer.MOST_FRAME_BYTES"]]
+)
+def test_a_piece_past_its_limit_is_neither_written_nor_unpacked(tmp_path, monkeypatch, limits):
     trace = open_trace(FIXTURE)
     symbols = trace.symbols()
-    monkeypatch.setattr("corewise.traces.cwt.MOST_JSON_BYTES", 10)
-    monkeypatch.setattr("corewise.traces.cwt_writer.MOST_JSON_BYTES", 10)
+    for limit in limits:
+        monkeypatch.setattr(f"corewise.traces.{limit}", 10)
     for attempt in (
         trace.symbols,
         lambda: open_trace(FIXTURE),
         lambda: save_trace(replace(trace, symbols=lambda: symbols), tmp_path / "large.cwt"),
     ):
-        with pytest.raises(InputError, match="past the limit of 10 bytes"):
+        with pytest.raises(InputError, match="past the limit of 10 "):
             attempt()
     assert not list(tmp_path.iterdir())

@@ -18,13 +18,13 @@ from corewise.traces.cwt_format import (
     HEADER,
     MAGIC,
     MOST_FRAME_BYTES,
-    MOST_JSON_BYTES,
     TRAILER,
     VERSION,
     BatchFrame,
     Frame,
     ImageIndex,
     Index,
+    checked_json,
 )
 from corewise.traces.deltas import Deltas, origin_of_bases
 from corewise.traces.symbols import Symbols
@@ -78,7 +78,8 @@ def _reading(path: Path, what: str) -> Iterator[None]:
     except ValidationError as failure:
         error = failure.errors(include_input=False)[0]
         place = ".".join(map(str, error["loc"]))[:80]
-        raise InputError(f"{path}: {what} is damaged: {place}: {error['msg']}") from None
+        cause = ": ".join(filter(None, [place, error["msg"]]))
+        raise InputError(f"{path}: {what} is damaged: {cause}") from None
     except (ValueError, zstandard.ZstdError) as error:
         raise InputError(f"{path}: {what} is damaged: {str(error).splitlines()[0]}") from None
     except OSError as error:
@@ -97,7 +98,7 @@ def _index(path: Path) -> Index:
             raise InputError(f"{path}: has format version {version}, and this corewise reads {VERSION}")
         size, crc32, _ = TRAILER.unpack(trailer)
         frame = Frame(offset=length - TRAILER.size - size, size=size, crc32=crc32)
-        index = Index.model_validate_json(_decompressed(_stored(path, frame), most=MOST_JSON_BYTES))
+        index = Index.model_validate_json(checked_json(_decompressed(_stored(path, frame))))
         # Otherwise a batch could be left out, or a small file could stand for an endless trace.
         pieces = sorted((each.offset, each.offset + each.size) for each in index.frames)
         if [*(start for start, _ in pieces), frame.offset] != [HEADER.size, *(end for _, end in pieces)]:
@@ -116,10 +117,10 @@ def _stored(path: Path, frame: Frame) -> memoryview:
     return memoryview(stored)
 
 
-def _decompressed(compressed: memoryview, size: int | None = None, most: int = MOST_FRAME_BYTES) -> bytes:
+def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
     stated = zstandard.frame_content_size(compressed)
-    if not 0 <= stated <= most:
-        raise ValueError(f"it is past the limit of {most:,} bytes")
+    if not 0 <= stated <= MOST_FRAME_BYTES:
+        raise ValueError(f"it is past the limit of {MOST_FRAME_BYTES:,} bytes")
     if size not in (None, stated):
         raise ValueError("its size is wrong")
     return zstandard.decompress(compressed)
@@ -168,7 +169,7 @@ def _check_patches(patches: NDArray[Any], accesses: int, pages: int) -> None:
 
 def _symbols(path: Path, frame: Frame) -> Symbols:
     with _reading(path, "the table of symbols"):
-        return Symbols.model_validate_json(_decompressed(_stored(path, frame), most=MOST_JSON_BYTES))
+        return Symbols.model_validate_json(checked_json(_decompressed(_stored(path, frame))))
 
 
 def _image(path: Path, index: ImageIndex) -> MemoryImage:

@@ -16,7 +16,7 @@ from corewise.traces.trace import (
 MAGIC = b"\x89CWT\r\n\x1a\n"
 VERSION = 1
 MOST_FRAME_BYTES = 1 << 28
-MOST_JSON_BYTES = 1 << 26
+MOST_JSON_ITEMS = 1 << 23
 
 HEADER = struct.Struct("<8sI")
 TRAILER = struct.Struct("<QI8s")  # The index's size and CRC-32, and the magic again.
@@ -55,3 +55,10 @@ class Index(Settings):
     def frames(self) -> list[Frame]:
         image = [self.image.pages, *self.image.chunks] if self.image else []
         return [*self.batches, *image, *filter(None, [self.symbols])]
+
+
+def checked_json(text: bytes) -> bytes:
+    """Parsed, three bytes of it can take a hundred, so its size alone does not bound the memory."""
+    if sum(map(text.count, (b",", b"[", b"{"))) > MOST_JSON_ITEMS:
+        raise ValueError(f"it is past the limit of {MOST_JSON_ITEMS:,} items")
+    return text

@@ -13,13 +13,13 @@ from corewise.traces.cwt_format import (
     HEADER,
     MAGIC,
     MOST_FRAME_BYTES,
-    MOST_JSON_BYTES,
     TRAILER,
     VERSION,
     BatchFrame,
     Frame,
     ImageIndex,
     Index,
+    checked_json,
 )
 from corewise.traces.deltas import Deltas, origin_of_bases
 from corewise.traces.symbols import Symbols
@@ -98,14 +98,19 @@ class Writer:
         self._chunks.append(Frame(**self._frame(self._compressed(self._open_chunk))))
         self._open_chunk = bytearray()
 
-    def _compressed(self, content: bytes | bytearray | memoryview, most: int = MOST_FRAME_BYTES) -> bytes:
-        if len(content) > most:
-            raise InputError(f"a piece of the trace is past the limit of {most:,} bytes")
+    def _compressed(self, content: bytes | bytearray | memoryview) -> bytes:
+        if len(content) > MOST_FRAME_BYTES:
+            raise InputError(f"a piece of the trace is past the limit of {MOST_FRAME_BYTES:,} bytes")
         return self._compressor.compress(content)
 
     def _json_frame(self, content: Settings) -> dict[str, Any]:
-        text = content.model_dump_json(exclude_defaults=True)
-        return self._frame(self._compressed(text.encode(), MOST_JSON_BYTES))
+        try:
+            text = checked_json(content.model_dump_json(exclude_defaults=True).encode())
+        except ValueError as error:
+            raise InputError(
+                f"the trace's {type(content).__name__.lower()} cannot be written: {error}"
+            ) from None
+        return self._frame(self._compressed(text))
 
     def _frame(self, stored: bytes) -> dict[str, Any]:
         offset = self._file.tell()
