@@ -5,8 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+from in_process import cli
 from IPython.core.interactiveshell import InteractiveShell
-from support import SQLITE, cli, mixed_program, simulate
+from support import SQLITE, mixed_program, simulate
 from traitlets.config import Config
 
 import corewise

@@ -1,5 +1,7 @@
 import pytest
-from support import cli_json, mixed_program
+from in_process import cli_json
+from support import cli_json as in_child
+from support import mixed_program
 
 from corewise.prefetchers import CATALOGUE
 from corewise.traces import save_trace
@@ -14,5 +16,5 @@ def test_compiled_and_interpreted_runs_agree_exactly(tmp_path, machine, prefetch
     save_trace(mixed_program(2500).trace("mixed"), trace)
     arguments = ["compare", trace, "-m", machine, *(f"--prefetcher={name}" for name in prefetchers)]
     compiled = cli_json(*arguments)
-    assert compiled == cli_json(*arguments, NUMBA_DISABLE_JIT="1")
+    assert compiled == in_child(*arguments, NUMBA_DISABLE_JIT="1")
     assert len({run["cycles"] for run in compiled["runs"]}) > len(prefetchers) // 2

@@ -4,9 +4,10 @@ import os
 import shutil
 
 import pytest
+from in_process import cli_json
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-from support import POCKETSPHINX, SQLITE, cli_json
+from support import POCKETSPHINX, SQLITE
 
 AWKWARD_NAME = "_<img src=x onerror=alert(1)> $a^$ & 图"
 QUIET = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"]

@@ -21,7 +21,7 @@ from corewise.studies.running.store import digest_of
 
 Inputs = dict[str, str | None]  # The digest of each, by its absolute path or as $NAME.
 
-_IGNORED = Path("/proc"), Path("/sys"), Path("/dev"), Path(corewise.__file__).parent
+_IGNORED = *map(Path, ("/proc", "/sys", "/dev")), STANDARD_LIBRARY.parent, Path(corewise.__file__).parent
 
 _watched: set[str] = set()
 _written: set[Path] = set()  # What the code has made itself is no input.
