@@ -83,7 +83,7 @@ def main() -> None:
             cases.append(write_long_case(scratch / "long", arguments.long))
         if arguments.long_grid:
             grid = "-model_type grid\n-grid_rows 32\n-grid_cols 32\n"
-            cases.append(write_long_case(scratch / "long grid", arguments.long_grid, grid))
+            cases.append(write_long_case(scratch / "long-grid", arguments.long_grid, grid))
         for model in "block", "grid":
             chosen = [case for case in cases if read_config(case / "chip.config").model_type == model]
             if chosen:

@@ -37,14 +37,15 @@ class Resolvent:
             self._rims_at_ports[0, :, layer * y.half, layer] = y.waves[0, 0].sum()
             self._rims_at_ports[:, 0, upright + layer * x.half, RINGS + layer] = x.waves[0, 0].sum()
         metal = np.tensordot(self._mixes[METAL, None] * self._mixes[METAL], self._alone, 1)
-        sides = np.einsum("lmvuyx,ux->vulym", metal, x.at_ends**2)[..., None] * np.eye(y.half)[:, None]
-        ends = np.einsum("lmvuyx,vy->vulxm", metal, y.at_ends**2)[..., None] * np.eye(x.half)[:, None]
+        resistances = self._rims_at_ports @ self._rims_alone @ self._rims_at_ports.mT
+        for axis, ports, across in (x, slice(upright), "ux->vulmy"), (y, slice(upright, None), "vy->vulmx"):
+            own = np.einsum(f"lmvuyx,{across}", metal, axis.at_ends**2) + np.diag(1 / axis.links)[..., None]
+            # Along one edge, only the same wave of the two layers is coupled.
+            by_layer = resistances[:, :, ports, ports].reshape(2, 2, 2, own.shape[-1], 2, -1)
+            np.einsum("vulwmw->vulmw", by_layer)[...] += own
         corners = np.einsum("lmvuyx,ux,vy->vulymx", metal, x.at_ends, y.at_ends).reshape(2, 2, upright, level)
-        resistances = np.block(
-            [[sides.reshape(2, 2, upright, upright), corners], [corners.mT, ends.reshape(2, 2, level, level)]]
-        )
-        resistances += np.diag(1 / np.concatenate([x.links.repeat(y.half), y.links.repeat(x.half)]))
-        resistances += self._rims_at_ports @ self._rims_alone @ self._rims_at_ports.mT
+        resistances[:, :, :upright, upright:] += corners
+        resistances[:, :, upright:, :upright] += corners.mT
         self._port_conductances = np.linalg.inv(resistances)
         # The heat lost at the edges is the product of these two, once the flows are filled in.
         self._by_y, self._by_x = np.empty((LAYERS, 2, 2, y.half, 2)), np.empty((LAYERS, 2, 2, 2, x.half))
