@@ -102,8 +102,8 @@ def test_a_study_writes_its_results(tmp_path, monkeypatch):
 
 def test_the_demo_ends_in_a_table_and_a_report(tmp_path):
     done = cli("demo", cwd=tmp_path)
-    speedups = dict(re.findall(r"^(sms|context|sarsa-dqn) +(\d\.\d+)", done.stdout, re.MULTILINE))
-    assert float(speedups["sarsa-dqn"]) > max(float(speedups["sms"]), 1)
+    speedups = dict(re.findall(r"^(sms|semantic|sarsa-dqn) +(\d\.\d+)", done.stdout, re.MULTILINE))
+    assert float(speedups["semantic"]) > float(speedups["sarsa-dqn"]) > max(float(speedups["sms"]), 1)
     assert (tmp_path / "corewise-demo" / "report.html").stat().st_size > 50_000
 
 
