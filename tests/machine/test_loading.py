@@ -26,6 +26,18 @@ def test_a_file_changes_its_base(tmp_path):
     assert (config.l1d.ways, config.l1d.sets, config.l2, config.core.rob_entries) == (8, 64, None, 576)
 
 
+@pytest.mark.parametrize(
+    ("given", "typed"),
+    [
+        ({}, "berti"),
+        ({"virtual_prefetch": True}, "berti:addresses=virtual"),
+        ({"virtual_prefetch": False}, "berti:addresses=physical"),
+    ],
+)
+def test_a_champsim_configuration_chooses_the_addresses(tmp_path, given, typed):
+    assert loaded(tmp_path, "c.json", {"L1D": {"prefetcher": "berti", **given}}).prefetchers == {"l1d": typed}
+
+
 def test_champsims_defaults_are_the_preset(tmp_path):
     caches = {"L1I": (4, 2), "L1D": (5, 2), "L2C": (10, 1), "LLC": (20, 1), "DTLB": (1, 2), "STLB": (8, 1)}
     content = {name: {"latency": cycles, "max_tag_check": ports} for name, (cycles, ports) in caches.items()}

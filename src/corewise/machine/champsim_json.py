@@ -73,7 +73,7 @@ class Cache(Settings):
     max_tag_check: Count | None = None
     replacement: Literal["lru", "drrip"] = "lru"
     prefetcher: str = "no"
-    virtual_prefetch: bool = False
+    virtual_prefetch: bool | None = None
     prefetch_activate: Literal["LOAD,PREFETCH"] = "LOAD,PREFETCH"
     prefetch_as_load: Literal[False] = False
     frequency: Rate | None = None
@@ -192,6 +192,9 @@ class Configuration(Settings):
     virtual_memory: VirtualMemory = VirtualMemory()
 
 
+_ADDRESSES = {True: ":addresses=virtual", False: ":addresses=physical", None: ""}
+
+
 def translated(
     content: dict[str, Any], source: str, usual: MachineConfig
 ) -> tuple[dict[str, Any], dict[LevelName, str]]:
@@ -234,7 +237,7 @@ def translated(
         "dram": given.physical_memory.as_dram(core.frequency),
     }
     return changes, {
-        level: cache.prefetcher.replace("_", "-") + ":addresses=virtual" * cache.virtual_prefetch
+        level: cache.prefetcher.replace("_", "-") + _ADDRESSES[cache.virtual_prefetch]
         for level, cache in data.items()
         if cache.prefetcher != "no"
     }
