@@ -22,8 +22,9 @@ from corewise.machine.memory.tlb import FirstTlb, SharedTlb
 from corewise.machine.memory.walker import Walker
 from corewise.machine.moment import Moment
 from corewise.machine.prefetcher import Placement, Prefetcher
-from corewise.machine.prefetching.attachment import Attachment, Both, InstructionMisses
+from corewise.machine.prefetching.attachment import Attachment
 from corewise.machine.prefetching.contents import Contents
+from corewise.machine.prefetching.relays import Both, InstructionMisses
 from corewise.machine.prefetching.requests import Requests
 from corewise.traces.trace import Batch, Part, Trace
 
