@@ -2,12 +2,14 @@
 
 import contextlib
 import io
-import json
 import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from unittest import mock
+
+import support
 
 from corewise.cli import main
 
@@ -30,14 +32,4 @@ def cli(*arguments, cwd="."):
     return subprocess.CompletedProcess(command, status, output.getvalue(), errors.getvalue())
 
 
-def cli_json(*arguments, **options):
-    done = cli(*arguments, "--json", **options)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def refusal(*arguments, **options):
-    """The one line with which the command line refuses bad input."""
-    done = cli(*arguments, **options)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
-    return done.stderr
+cli_json, refusal = partial(support.cli_json, run=cli), partial(support.refusal, run=cli)

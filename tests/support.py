@@ -74,14 +74,14 @@ def cli(*arguments, **options):
     return python("-m", "corewise", *arguments, **options)
 
 
-def cli_json(*arguments, **options):
-    done = cli(*arguments, "--json", **options)
+def cli_json(*arguments, run=cli, **options):
+    done = run(*arguments, "--json", **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 
-def refusal(*arguments, **options):
+def refusal(*arguments, run=cli, **options):
     """The one line with which the command line refuses bad input."""
-    done = cli(*arguments, **options)
+    done = run(*arguments, **options)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
     return done.stderr
