@@ -80,12 +80,10 @@ def compare_rates(arguments: argparse.Namespace, folder: Path) -> None:
 
 def compare_whole_processes(champsim: Path, trace: Path) -> None:
     length = sum(map(len, open_trace(trace).batches()))
-    ours = median(cost_of(*corewise_command(trace)) for _ in range(REPEATS))
-    theirs = cost_of(champsim, "-w", length // 5, "-i", length - length // 5, trace)
-    ratio = theirs.cpu_seconds / ours.cpu_seconds
-    print(f"whole process, {length:,} instructions from {trace.name}: {ratio:.0f}x")
-    for name, (seconds, megabytes) in {"corewise": ours, "ChampSim": theirs}.items():
-        print(f"  {name}: {seconds:.2f} s, {megabytes:.0f} MB")
+    ours = median(cost_of(*corewise_command(trace)).cpu_seconds for _ in range(REPEATS))
+    theirs = cost_of(champsim, "-w", length // 5, "-i", length - length // 5, trace).cpu_seconds
+    print(f"whole process, {length:,} instructions from {trace.name}: {theirs / ours:.0f}x")
+    print(f"  corewise: {ours:.2f} s, ChampSim: {theirs:.2f} s")
 
 
 def main() -> None:
@@ -98,7 +96,6 @@ def main() -> None:
     parser.add_argument("--warmup", type=parse_count, default="1M")
     parser.add_argument("--instructions", type=parse_count, default="2M")
     arguments = parser.parse_args()
-    # First, because a child's peak memory counts that of the process that started it.
     if arguments.whole:
         compare_whole_processes(arguments.champsim, arguments.whole)
     with TemporaryDirectory() as folder:

@@ -37,7 +37,6 @@ def scaling(study: Path, seeds: int) -> None:
     one, two = timed(study, "one", "-j", "1"), timed(study, "two", "-j", "2")
     for workers, (wall, cpu) in enumerate([one, two], 1):
         print(f"{12 * seeds} runs, -j {workers}: {wall:.1f} s, {cpu:.1f} CPU s")
-    print(f"of which starting and the report, which use one core: {timed(study, 'one')[0]:.1f} s")
     print(f"two workers are {one[0] / two[0]:.2f} times as fast as one")
 
 
@@ -61,7 +60,7 @@ def overhead(study: Path, runs: int, options: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["scaling", "overhead"])
-    parser.add_argument("--seeds", type=int, default=40, help="for scaling: 12 runs each")
+    parser.add_argument("--seeds", type=int, default=120, help="for scaling: 12 runs each")
     parser.add_argument("--runs", type=int, default=10_000, help="for overhead")
     parser.add_argument("--cluster", help="for overhead; the CPU time is then the client's alone")
     arguments = parser.parse_args()
