@@ -111,7 +111,7 @@ def test_the_papers_study_takes_other_traces_and_resumes(tmp_path):
     assert (len(rows), {row["warmup"] for row in rows}) == (2 * 6 * 3, {"50000"})
     *sizes, ours = (int(row["storage_bytes"]) / 1024 for row in rows[1:6])
     assert sizes == pytest.approx([80, ours, 80, ours], rel=0.015)
-    lost, damaged, *kept = (tmp_path / "runs").glob("*.json")
+    lost, damaged, *kept = (tmp_path / "runs").glob("[0-9a-f]*.jsonl")
     times = [each.stat().st_mtime_ns for each in kept]
     lost.unlink()
     damaged.write_text("{")
