@@ -80,6 +80,8 @@ class Attachment(Observer):
         self.sees_completions = "values" in parts and defines("on_value")
         self.sees_commits = "values" in parts and defines("on_commit")
         self.sees_values = self.sees_completions or self.sees_commits
+        if self.sees_commits:
+            requests.contents.wanted.add("size")
         self.commit, self.reply = Commit(requests), Reply(requests)
         self.access, self.fill = Access(requests), Fill(requests)
         self.eviction, self.value = Eviction(requests), Value(requests)
@@ -134,10 +136,8 @@ class Attachment(Observer):
         if self.sees_completions:
             self.arrivals.push(cycle, VALUE, moment.byte_address, moment.ip, value)
         if self.sees_commits:
-            size, missed = (
-                contents.sizes[moment.access],
-                self.missed_access == self.requests.cache.ledger.accesses,
-            )
+            size = contents.sizes[moment.access]
+            missed = self.missed_access == self.requests.cache.ledger.accesses
             self.commits.push(cycle, moment.ip, moment.byte_address, value, size, False, missed)
         self._deliver(moment.dispatched)
 

@@ -86,7 +86,7 @@ class Contents:
         self.values = self.sizes = self.bases = self.indices = self.patches = Int64s(0)
         self.displacements = self.forms = self.sites = Int64s(0)
         self.loaded, self.arrivals = Ring(RECENT_LOADS), Ring(RECENT_LOADS)
-        self.wanted = {name for part in parts for name in COLUMNS[part]}
+        self.wanted = {name for part in parts for name in COLUMNS[part]} - {"size"}
         self.wanted.update(COLUMNS["values"] if self.has_memory else ())
         self.pager = pager = ImagePager(image if image and self.has_memory else _NO_IMAGE)
         self.memory, self.written = Bytes.over(pager.memory.ravel()), Ring(4096)

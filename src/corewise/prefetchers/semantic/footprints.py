@@ -147,10 +147,8 @@ class Footprints:
         action = self.learner.choose(state, ACTIONS, 1.0)
         if action == NOTHING or self.orders.is_busy():
             return
-        decision, wanted = (
-            self.learner.take(state + action, NO_DECISION),
-            self.grades[slot * GRADES + action - 1] & fresh,
-        )
+        decision = self.learner.take(state + action, NO_DECISION)
+        wanted = self.grades[slot * GRADES + action - 1] & fresh
         for turn in range(2, 2 * (WINDOW - BEHIND)):  # Nearest first.
             if wanted == 0:
                 return

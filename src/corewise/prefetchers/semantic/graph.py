@@ -1,6 +1,7 @@
 """The program's data structures, as a graph of loads. A link: one's value gives another's address."""
 
 from corewise.jit import Ints, component, inline
+from corewise.prefetchers.parts.counters import saturated
 from corewise.prefetchers.parts.table import Table
 from corewise.prefetchers.semantic.recent import ADDRESS_BITS, ADDRESS_MASK, KEY_BITS
 
@@ -132,7 +133,7 @@ class Links:
     def trust(self, link: int, change: int) -> None:
         if self.frozen:
             return
-        confidence = self.confidences[link] = max(0, min(self.confidences[link] + change, MOST_CONFIDENCE))
+        confidence = self.confidences[link] = saturated(self.confidences[link] + change, MOST_CONFIDENCE)
         loads, producer, bit = self.loads, self.producers[link], 1 << link % LINK_WAYS
         loads.feeds[producer] = loads.feeds[producer] & ~bit | bit * (confidence >= TRUSTED)
         if confidence == 0:

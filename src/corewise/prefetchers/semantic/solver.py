@@ -18,14 +18,12 @@ class Solver:
     recent: RecentLoads
     earlier: RecentLoads
     earlier_address: int
-    # The latest solution, and the latest guess.
+    # The latest solution.
     slot: int
     lag: int
     scale: int
     bits: int
     is_pointer: bool
-    guessed_scale: int
-    guessed_bits: int
 
     def __init__(self, recent: RecentLoads) -> None:
         self.recent, self.earlier = recent, RecentLoads()
@@ -45,40 +43,40 @@ class Solver:
             # A variable that stays in one place cannot be read ahead.
             if before < 0 or earlier.addresses[before] == recent.addresses[slot]:
                 continue
-            fit = self._fit(address, recent.values[slot], earlier.values[before])
+            fit, scale, bits = self._fit(address, recent.values[slot], earlier.values[before])
             if fit != UNRELATED and fit >= best:
                 best, self.slot, self.lag = fit, slot, lag
-                self.scale, self.bits = self.guessed_scale, self.guessed_bits
+                self.scale, self.bits = scale, bits
                 self.is_pointer = _is_field(address, recent.values[slot])
         return best != UNRELATED
 
-    def _fit(self, address: int, value: int, earlier_value: int) -> int:
-        """Small changes would fit by chance. A mask shows as low bits that agree while high ones do not."""
+    def _fit(self, address: int, value: int, earlier_value: int) -> tuple[int, int, int]:
+        """How well, and by which scale and bits.
+
+        Small changes would fit by chance. A mask shows as low bits that agree while high ones do not.
+        """
         moved, changed = address - self.earlier_address, value - earlier_value
         if changed == 0:
-            return UNRELATED
-        self.guessed_bits = ADDRESS_BITS
-        scale = self.guessed_scale = ((moved << SCALE_SHIFT + 1) // changed + 1) // 2
+            return UNRELATED, 0, 0
+        scale = ((moved << SCALE_SHIFT + 1) // changed + 1) // 2
         if 0 < scale <= MOST_SCALE:
             error = abs(
                 scaled(value, scale, ADDRESS_BITS) - scaled(earlier_value, scale, ADDRESS_BITS) - moved
             )
             is_packed = scale < UNIT_SCALE and scale & scale - 1 == 0 and error < 8 and abs(moved) > 1024
             if (error == 0 and scale % UNIT_SCALE == 0 and abs(changed) > 8) or is_packed:
-                return SCALED
-        self.guessed_scale = UNIT_SCALE
+                return SCALED, scale, ADDRESS_BITS
         if _is_field(address, value):
-            return NEARBY
+            return NEARBY, UNIT_SCALE, ADDRESS_BITS
         for shift in range(MOST_MASKED_SHIFT + 1):
             wrapped, bits = (changed << shift) - moved >> shift, 0
             while wrapped != 0 and not wrapped >> bits & 1:
                 bits += 1
-            self.guessed_scale, self.guessed_bits = UNIT_SCALE << shift, bits
             if bits >= LEAST_MASK_BITS and moved == (
                 scaled(value, UNIT_SCALE << shift, bits) - scaled(earlier_value, UNIT_SCALE << shift, bits)
             ):
-                return MASKED
-        return UNRELATED
+                return MASKED, UNIT_SCALE << shift, bits
+        return UNRELATED, 0, 0
 
 
 def _is_field(address: int, pointer: int) -> bool:
