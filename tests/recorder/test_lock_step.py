@@ -1,5 +1,6 @@
 """The trace against the processor itself, single-stepping a second run of the program."""
 
+import os
 from functools import cache
 from itertools import groupby
 
@@ -73,6 +74,16 @@ def disagreements(arguments, steps):
     return differing, compared
 
 
+@pytest.fixture
+def one_cpu():
+    """The loader keeps what cpuid says, which includes the number of the CPU that it ran on."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.usefixtures("one_cpu")
 @pytest.mark.parametrize(
     ("build", "case"), [("cases", "oddities"), ("static", "strings"), ("static", "avx512")]
 )
