@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -64,6 +65,21 @@ def test_every_damaged_byte_and_every_cut_is_noticed(tmp_path):
             path.write_bytes(content)
             with pytest.raises(InputError):
                 summarise(open_trace(path))
+
+
+def test_memory_does_not_grow_with_the_length(tmp_path):
+    def peak_bytes(batches):
+        trace = synthetic.linked_list(8)
+        (batch,) = trace.batches()
+        tracemalloc.start()
+        save_trace(replace(trace, batches=lambda: (batch for _ in range(batches))), tmp_path / "trace.cwt")
+        assert summarise(open_trace(tmp_path / "trace.cwt"))["instructions"] == batches * len(batch)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    _, short, long = map(peak_bytes, (1, 300, 1300))
+    assert long - short < 30_000
 
 
 def test_a_later_version_is_refused_by_number(tmp_path):

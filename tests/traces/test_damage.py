@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import struct
 import zlib
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -23,6 +24,10 @@ ODD_NUMBERS = [-1, 0, 1, 5, 4096, 2**31, 2**63 - 1, -(2**63)]
 ODD_VALUES = [*ODD_NUMBERS, 10**30, 1.5, None, True, "", "\x1b[2J", "x" * 2000, [], {}, [0], [[0, 0]]]
 
 
+# The fixture's batches: four counts, and the sizes of the first frame and of eight columns.
+HEADING = struct.Struct("<13I")
+
+
 class Opened:
     """The fixture in decompressed pieces, which `saved` packs again with true offsets and checksums."""
 
@@ -31,25 +36,33 @@ class Opened:
         size = TRAILER.unpack(whole[-TRAILER.size :])[0]
         self.index = json.loads(zstandard.decompress(whole[-TRAILER.size - size : -TRAILER.size]))
         image = self.index["image"]
-        self.frames = [*self.index["batches"], *image["chunks"], image["pages"], self.index["symbols"]]
-        self.pieces = []
-        for frame in self.frames:
-            sizes = frame.get("column_sizes", [])
-            ends = accumulate([frame["size"] - sum(sizes), *sizes], initial=frame["offset"])
-            self.pieces.append([bytearray(zstandard.decompress(whole[a:b])) for a, b in pairwise(ends)])
-        front, first = self.pieces[0][0], self.frames[0]
-        self.table = np.frombuffer(front, INSTRUCTION, first["rows"])
-        self.patches = np.frombuffer(front, PATCH, first["patches"], self.table.nbytes)
+        self.frames = [*image["chunks"], image["pages"], self.index["symbols"]]
+        self.counts, edges, offset = [], [], HEADER.size
+        while offset < self.frames[0]["offset"]:
+            numbers = HEADING.unpack_from(whole, offset)
+            self.counts.append(list(numbers[:4]))
+            edges.append(list(accumulate(numbers[4:], initial=offset + HEADING.size)))
+            offset = edges[-1][-1] + 4
+        edges += [[frame["offset"], frame["offset"] + frame["size"]] for frame in self.frames]
+        self.pieces = [
+            [bytearray(zstandard.decompress(whole[a:b])) for a, b in pairwise(each)] for each in edges
+        ]
+        front, (_, rows, _, patches) = self.pieces[0][0], self.counts[0]
+        self.table = np.frombuffer(front, INSTRUCTION, rows)
+        self.patches = np.frombuffer(front, PATCH, patches, self.table.nbytes)
         self.entries = np.frombuffer(front, np.int32, offset=self.table.nbytes + self.patches.nbytes)
 
     def saved(self, path, change_index=lambda index: None):
         whole = HEADER.pack(MAGIC, VERSION)
-        for frame, pieces in zip(self.frames, self.pieces, strict=True):
-            front, *columns = map(zstandard.compress, pieces)
-            stored = b"".join([front, *columns])
+        for counts, pieces in zip(self.counts, self.pieces, strict=False):
+            frames = list(map(zstandard.compress, pieces))
+            stored = b"".join([HEADING.pack(*counts, *map(len, frames)), *frames])
+            whole += stored + zlib.crc32(stored, len(whole)).to_bytes(4, "little")
+        for frame, (piece,) in zip(self.frames, self.pieces[len(self.counts) :], strict=True):
+            stored = zstandard.compress(piece)
             frame.update(offset=len(whole), size=len(stored), crc32=zlib.crc32(stored))
-            frame.update({"column_sizes": list(map(len, columns))} if columns else {})
             whole += stored
+        self.index["offset"] = len(whole)
         change_index(self.index)
         index = zstandard.compress(json.dumps(self.index).encode())
         path.write_bytes(whole + index + TRAILER.pack(len(index), zlib.crc32(index), MAGIC))
@@ -74,6 +87,9 @@ def damaged_at_random(path, generator):
         symbols = json.loads(opened.pieces[-1][0])
         change_a_value(symbols, generator)
         opened.pieces[-1] = [json.dumps(symbols).encode()]
+        return opened.saved(path)
+    if choice < 0.55:
+        generator.choice(opened.counts)[generator.randrange(4)] = generator.choice(ODD_NUMBERS) % 2**32
         return opened.saved(path)
     pieces = generator.choice(opened.pieces)
     which = generator.choice([0, generator.randrange(len(pieces))])
@@ -125,16 +141,37 @@ def test_a_batch_that_cannot_be_gives_no_result(tmp_path, array, field, value, c
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda index: index["batches"].pop(), "do not make up the file"),
-        (lambda index: index["batches"].extend(index["batches"]), "do not make up the file"),
+        (lambda index: index.update(offset=index["offset"] + 1), "do not make up the file"),
+        (lambda index: index.update(symbols=index["image"]["pages"]), "do not make up the file"),
         (lambda index: index["parts"].remove("values"), "do not go together"),
-        (lambda index: index["batches"][0].update(instructions=10**9), "batches.0.instructions"),
+        (lambda index: index.update(instructions=0), "instructions"),
         (lambda index: index["image"].update(initial=10**9), "pages are missing"),
     ],
 )
 def test_an_index_that_cannot_be_is_refused_at_once(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         open_trace(Opened().saved(tmp_path / "damaged.cwt", change))
+
+
+@pytest.mark.parametrize("instructions", [1, "the first batch's", 2303, 2305, 10**12])
+def test_a_wrong_length_gives_no_result(tmp_path, instructions):
+    opened = Opened()
+    opened.index["instructions"] = instructions if isinstance(instructions, int) else opened.counts[0][0]
+    with pytest.raises(InputError, match="the index states another length"):
+        simulate(open_trace(opened.saved(tmp_path / "damaged.cwt")))
+
+
+def test_batches_that_have_changed_places_are_noticed(tmp_path):
+    path = tmp_path / "swapped.cwt"
+    whole = Opened().saved(path).read_bytes()
+
+    def end_of(offset):
+        return offset + HEADING.size + sum(HEADING.unpack_from(whole, offset)[4:]) + 4
+
+    first, second, end = HEADER.size, end_of(HEADER.size), end_of(end_of(HEADER.size))
+    path.write_bytes(whole[:first] + whole[second:end] + whole[first:second] + whole[end:])
+    with pytest.raises(InputError, match="batch 1 is damaged: its checksum"):
+        simulate(open_trace(path))
 
 
 @pytest.mark.parametrize(

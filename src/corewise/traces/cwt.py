@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,18 @@ from pydantic import ValidationError
 
 from corewise.errors import InputError
 from corewise.traces.cwt_format import (
+    CHECKSUM,
     HEADER,
     MAGIC,
     MOST_FRAME_BYTES,
     TRAILER,
     VERSION,
-    BatchFrame,
+    BatchCounts,
     Frame,
     ImageIndex,
     Index,
+    batch_checksum,
+    batch_heading,
     checked_json,
 )
 from corewise.traces.deltas import Deltas, origin_of_bases
@@ -39,6 +42,7 @@ from corewise.traces.trace import (
     Batch,
     LazyColumns,
     MemoryImage,
+    Part,
     Trace,
     columns_of,
 )
@@ -51,21 +55,14 @@ def is_cwt(path: Path) -> bool:
 
 def read(path: Path) -> Trace:
     index = _index(path)
-    parts, image = frozenset(index.parts), _image(path, index.image) if index.image else None
-
-    def batches() -> Iterator[Batch]:
-        for number, frame in enumerate(index.batches, 1):
-            yield _batch(
-                path, f"batch {number:,}", frame, columns_of(parts), len(image.pages) if image else 0
-            )
-
+    image = _image(path, index.image) if index.image else None
     return Trace(
         name=str(path),
         format=f"cwt version {VERSION}",
-        batches=batches,
-        instructions=sum(frame.instructions for frame in index.batches),
+        batches=partial(_batches, path, index, len(image.pages) if image else 0),
+        instructions=index.instructions,
         layout=index.layout,
-        parts=parts,
+        parts=frozenset(index.parts),
         image=image,
         symbols=partial(_symbols, path, index.symbols) if index.symbols else None,
     )
@@ -99,9 +96,10 @@ def _index(path: Path) -> Index:
         size, crc32, _ = TRAILER.unpack(trailer)
         frame = Frame(offset=length - TRAILER.size - size, size=size, crc32=crc32)
         index = Index.model_validate_json(checked_json(_decompressed(_stored(path, frame))))
-        # Otherwise a batch could be left out, or a small file could stand for an endless trace.
+        # Were pieces to overlap, a small file could stand for an endless one.
         pieces = sorted((each.offset, each.offset + each.size) for each in index.frames)
-        if [*(start for start, _ in pieces), frame.offset] != [HEADER.size, *(end for _, end in pieces)]:
+        edges = [HEADER.size, *(edge for piece in pieces for edge in piece), frame.offset]
+        if edges != sorted(edges) or index.offset != frame.offset:
             raise ValueError("its pieces do not make up the file")
         if ("memory" in index.parts) != bool(index.image) or (index.image and "values" not in index.parts):
             raise ValueError("its parts do not go together")
@@ -117,37 +115,76 @@ def _stored(path: Path, frame: Frame) -> memoryview:
     return memoryview(stored)
 
 
-def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
-    stated = zstandard.frame_content_size(compressed)
-    if not 0 <= stated <= MOST_FRAME_BYTES:
+def _within_limit(size: int) -> int:
+    if not 0 <= size <= MOST_FRAME_BYTES:
         raise ValueError(f"it is past the limit of {MOST_FRAME_BYTES:,} bytes")
+    return size
+
+
+def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
+    stated = _within_limit(zstandard.frame_content_size(compressed))
     if size not in (None, stated):
         raise ValueError("its size is wrong")
     return zstandard.decompress(compressed)
 
 
-def _batch(path: Path, what: str, frame: BatchFrame, names: list[str], pages: int) -> Batch:
+def _batches(path: Path, index: Index, pages: int) -> Iterator[Batch]:
+    others, parts = {each.offset: each.size for each in index.frames}, frozenset(index.parts)
+
+    def past_others(offset: int) -> int:
+        while offset in others:
+            offset += others.pop(offset)
+        return offset
+
+    offset, left = past_others(HEADER.size), index.instructions
+    for number in count(1):
+        what = f"batch {number:,}"
+        with _reading(path, what):
+            counts, frames, end = _stored_batch(path, offset, parts)
+            offset, left = past_others(end), left - counts.instructions
+            if left < 0 or (left == 0) != (offset == index.offset):
+                raise ValueError("the index states another length")
+            batch = _batch(path, what, counts, frames, columns_of(parts), pages)
+        yield batch
+        if not left:
+            return
+
+
+def _stored_batch(
+    path: Path, offset: int, parts: frozenset[Part]
+) -> tuple[BatchCounts, list[memoryview], int]:
+    """Its counts, its frames and where it ends."""
+    heading, names = batch_heading(parts), list(BatchCounts.model_fields)
+    with path.open("rb") as file:
+        file.seek(offset)
+        numbers = heading.unpack(file.read(heading.size).ljust(heading.size))
+        ends = list(accumulate(numbers[len(names) :], initial=heading.size))
+        file.seek(offset)
+        content = memoryview(file.read(_within_limit(ends[-1])))
+        if file.read(CHECKSUM.size) != batch_checksum(content, offset):
+            raise ValueError("its checksum is wrong")
+        counts = BatchCounts.model_validate(dict(zip(names, numbers, strict=False)))
+        return counts, [content[start:end] for start, end in pairwise(ends)], file.tell()
+
+
+def _batch(
+    path: Path, what: str, counts: BatchCounts, frames: list[memoryview], names: list[str], pages: int
+) -> Batch:
     def column(name: str, others: LazyColumns) -> NDArray[np.int64]:
         with _reading(path, what):
-            coded = np.frombuffer(_decompressed(compressed[name], 8 * frame.accesses), np.int64)
+            coded = np.frombuffer(_decompressed(frames[1 + names.index(name)], 8 * counts.accesses), np.int64)
         decoded = deltas.decoded(coded)
         return decoded + origin_of_bases(others) if name == "base" else decoded
 
-    with _reading(path, what):
-        stored = _stored(path, frame)
-        ends = list(accumulate(frame.column_sizes, initial=frame.size - sum(frame.column_sizes)))
-        compressed = {
-            name: stored[start:end] for name, (start, end) in zip(names, pairwise(ends), strict=True)
-        }
-        sizes = frame.rows * INSTRUCTION.itemsize, frame.patches * PATCH.itemsize, frame.instructions * 4
-        content = np.frombuffer(_decompressed(stored[: ends[0]], sum(sizes)), np.uint8)
-        table, patches, entries = np.split(content, np.cumsum(sizes[:2]))
-        batch = Batch(
-            table.view(INSTRUCTION), entries.view(np.int32), LazyColumns(names, column), patches.view(PATCH)
-        )
-        _check_table(batch.table)
-        _check_patches(batch.patches, frame.accesses, pages)
-        deltas = Deltas(batch, frame.accesses)
+    sizes = counts.rows * INSTRUCTION.itemsize, counts.patches * PATCH.itemsize, counts.instructions * 4
+    content = np.frombuffer(_decompressed(frames[0], sum(sizes)), np.uint8)
+    table, patches, entries = np.split(content, np.cumsum(sizes[:2]))
+    batch = Batch(
+        table.view(INSTRUCTION), entries.view(np.int32), LazyColumns(names, column), patches.view(PATCH)
+    )
+    _check_table(batch.table)
+    _check_patches(batch.patches, counts.accesses, pages)
+    deltas = Deltas(batch, counts.accesses)
     return batch
 
 

@@ -1,17 +1,13 @@
-"""corewise's own trace format: zstd frames that each stand alone, then an index. See docs/traces.md."""
+"""corewise's own trace format: batches and pages that stand alone, then an index. See docs/traces.md."""
 
 import struct
+import zlib
 from typing import Annotated
 
 from pydantic import FailFast, Field, NonNegativeInt, PositiveInt
 
-from corewise.settings import Settings
-from corewise.traces.trace import (
-    BATCH_INSTRUCTIONS,
-    MOST_ACCESSES,
-    Layout,
-    Part,
-)
+from corewise.settings import MOST_COUNT, Settings
+from corewise.traces.trace import BATCH_INSTRUCTIONS, MOST_ACCESSES, Layout, Part, columns_of
 
 MAGIC = b"\x89CWT\r\n\x1a\n"
 VERSION = 1
@@ -19,6 +15,7 @@ MOST_FRAME_BYTES = 1 << 28
 MOST_JSON_ITEMS = 1 << 23
 
 HEADER = struct.Struct("<8sI")
+CHECKSUM = struct.Struct("<I")
 TRAILER = struct.Struct("<QI8s")  # The index's size and CRC-32, and the magic again.
 
 
@@ -28,13 +25,11 @@ class Frame(Settings):
     crc32: int
 
 
-class BatchFrame(Frame):
+class BatchCounts(Settings):
     instructions: Annotated[int, Field(gt=0, le=BATCH_INSTRUCTIONS)]
     rows: PositiveInt
-    accesses: Annotated[int, Field(ge=0, le=2 * MOST_ACCESSES * BATCH_INSTRUCTIONS)]
-    patches: NonNegativeInt
-    # The last bytes are the columns, each compressed alone.
-    column_sizes: Annotated[list[NonNegativeInt], FailFast()]
+    accesses: Annotated[int, Field(le=2 * MOST_ACCESSES * BATCH_INSTRUCTIONS)]
+    patches: int
 
 
 class ImageIndex(Settings):
@@ -45,16 +40,29 @@ class ImageIndex(Settings):
 
 
 class Index(Settings):
+    """Batches fill the room between the pieces that it lists, so it does not grow with them."""
+
+    offset: int  # Its own, which shows at once if bytes have been lost or added.
     layout: Layout
     parts: Annotated[list[Part], FailFast()]
-    batches: Annotated[list[BatchFrame], Field(min_length=1), FailFast()]
+    instructions: Annotated[int, Field(gt=0, le=MOST_COUNT)]
     image: ImageIndex | None
     symbols: Frame | None = None
 
     @property
     def frames(self) -> list[Frame]:
         image = [self.image.pages, *self.image.chunks] if self.image else []
-        return [*self.batches, *image, *filter(None, [self.symbols])]
+        return [*image, *filter(None, [self.symbols])]
+
+
+def batch_heading(parts: frozenset[Part]) -> struct.Struct:
+    """A batch's counts, the size of its first frame, and that of each column's."""
+    return struct.Struct(f"<{len(BatchCounts.model_fields) + 1 + len(columns_of(parts))}I")
+
+
+def batch_checksum(content: bytes | memoryview, offset: int) -> bytes:
+    """It starts from the batch's place in the file, so that one which has moved fails it."""
+    return CHECKSUM.pack(zlib.crc32(content, offset & 0xFFFFFFFF))
 
 
 def checked_json(text: bytes) -> bytes:

@@ -15,10 +15,11 @@ from corewise.traces.cwt_format import (
     MOST_FRAME_BYTES,
     TRAILER,
     VERSION,
-    BatchFrame,
     Frame,
     ImageIndex,
     Index,
+    batch_checksum,
+    batch_heading,
     checked_json,
 )
 from corewise.traces.deltas import Deltas, origin_of_bases
@@ -36,11 +37,10 @@ class Writer:
     ) -> None:
         self._file, self._parts, self._layout = file, parts, layout
         self._compressor = zstandard.ZstdCompressor(level)
-        self._batches: list[BatchFrame] = []
         self._chunks: list[Frame] = []
         self._pages, self._open_chunk = array("q"), bytearray()
         self._mappings: list[tuple[int, int]] = []
-        self._initial = 0
+        self._initial = self._instructions = 0
         file.write(HEADER.pack(MAGIC, VERSION))
 
     def add_batch(self, batch: Batch) -> None:
@@ -50,16 +50,12 @@ class Writer:
             stored["base"] = stored["base"] - origin_of_bases(stored)
         columns = [self._compressed(deltas.encoded(stored[name]).data) for name in columns_of(self._parts)]
         front = b"".join(each.view(np.uint8).data for each in (batch.table, batch.patches, batch.entries))
-        self._batches.append(
-            BatchFrame(
-                **self._frame(b"".join([self._compressed(front), *columns])),
-                instructions=len(batch),
-                rows=len(batch.table),
-                accesses=accesses,
-                patches=len(batch.patches),
-                column_sizes=[len(column) for column in columns],
-            )
-        )
+        frames = self._compressed(front), *columns
+        counts = len(batch), len(batch.table), accesses, len(batch.patches)
+        content = b"".join([batch_heading(self._parts).pack(*counts, *map(len, frames)), *frames])
+        _check_size(content)
+        self._file.writelines([content, batch_checksum(content, self._file.tell())])
+        self._instructions += len(batch)
 
     def add_page(self, page: int, content: bytes) -> int:
         """Returns its place in the image, by which a patch names it."""
@@ -85,9 +81,10 @@ class Writer:
         names = Frame(**self._json_frame(symbols)) if symbols else None
         written = self._json_frame(
             Index(
+                offset=self._file.tell(),
                 layout=self._layout,
                 parts=sorted(self._parts),
-                batches=self._batches,
+                instructions=self._instructions,
                 image=image,
                 symbols=names,
             )
@@ -99,8 +96,7 @@ class Writer:
         self._open_chunk = bytearray()
 
     def _compressed(self, content: bytes | bytearray | memoryview) -> bytes:
-        if len(content) > MOST_FRAME_BYTES:
-            raise InputError(f"a piece of the trace is past the limit of {MOST_FRAME_BYTES:,} bytes")
+        _check_size(content)
         return self._compressor.compress(content)
 
     def _json_frame(self, content: Settings) -> dict[str, Any]:
@@ -116,6 +112,11 @@ class Writer:
         offset = self._file.tell()
         self._file.write(stored)
         return {"offset": offset, "size": len(stored), "crc32": zlib.crc32(stored)}
+
+
+def _check_size(content: bytes | bytearray | memoryview) -> None:
+    if len(content) > MOST_FRAME_BYTES:
+        raise InputError(f"a piece of the trace is past the limit of {MOST_FRAME_BYTES:,} bytes")
 
 
 def write(trace: Trace, file: BinaryIO, level: int = DEFAULT_LEVEL) -> None:
