@@ -57,7 +57,9 @@ def test_a_study_gives_its_runs_and_writes_its_folder_when_anything_differs(tmp_
         return corewise.study(tmp_path / "it.toml", tmp_path / "out", traces=SQLITE, workers=1, **window)
 
     pages = []
-    monkeypatch.setattr("corewise.report.page.drawings_of", lambda summary: pages.append(summary) or {})
+    monkeypatch.setattr(
+        "corewise.report.prefetching.page.drawings_of", lambda summary: pages.append(summary) or {}
+    )
     (tmp_path / "it.toml").write_text("prefetchers = ['next-line']\ntraces = 'replaced'")
     assert study(**SHORT).to_frame()["cycles"][1] == corewise.run(SQLITE, "next-line", **SHORT)["cycles"]
     study(**SHORT)

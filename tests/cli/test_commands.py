@@ -83,7 +83,7 @@ def test_a_new_prefetcher_runs(tmp_path):
 
 
 def test_a_study_writes_its_results(tmp_path, monkeypatch):
-    monkeypatch.setattr("corewise.report.page.drawings_of", lambda summary: {})  # The demo draws them.
+    monkeypatch.setattr("corewise.report.prefetching.page.drawings_of", lambda summary: {})
     (tmp_path / "traces").mkdir()
     shutil.copy(SQLITE, tmp_path / "traces" / "a.cwt")
     shutil.copy(CHASE, tmp_path / "=1+1.xz")

@@ -9,7 +9,7 @@ from corewise.machine.loading import load_machine
 from corewise.machine.prefetcher import HOOKS, Prefetcher
 from corewise.machine.profiling.causes import Traced
 from corewise.machine.profiling.profile import load_ips, profile
-from corewise.report.explanation import print_explanation
+from corewise.report.prefetching.explanation import print_explanation
 from corewise.studies.prefetching.explanation import explain
 from corewise.traces import open_trace, save_trace
 from corewise.traces.program import CODE, Program

@@ -7,8 +7,8 @@ import pytest
 from thermal_support import measured, prepared, run, simulation_of, stream_of
 
 from corewise.jit import compiled
-from corewise.report.thermal_page import thermal_html
-from corewise.report.thermal_summary import ThermalSummary
+from corewise.report.thermal.summary import ThermalSummary
+from corewise.report.views import report_of
 from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.studies.scheduling.cases import Case
 from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
@@ -111,4 +111,4 @@ def test_recorded_runs_make_a_report():
     summary = ThermalSummary(runs)
     assert summary.tables[0].estimate("predictive", "mean_peak_c").mean == fmean([69, 63])
     assert summary.tables[0].estimate("predictive", "mean_peak_c", change=True) == (-6, 0)
-    assert thermal_html(summary).count("<figure") == 3
+    assert report_of(runs).count("<figure") == 3

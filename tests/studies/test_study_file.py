@@ -10,10 +10,12 @@ from study_support import plan_of, study, write_study
 from support import POCKETSPHINX
 
 from corewise.errors import InputError
-from corewise.report import folder, page
-from corewise.report.page import drawings_of
-from corewise.report.spreadsheet import as_csv, results_rows, summary_rows
-from corewise.report.summary import Summary
+from corewise.report import folder
+from corewise.report.prefetching import page
+from corewise.report.prefetching.page import drawings_of
+from corewise.report.prefetching.rows import results_rows, summary_rows
+from corewise.report.prefetching.summary import Summary
+from corewise.report.spreadsheet import as_csv
 
 NAME = "=1+1 <img src=x> $a^$"
 SWEEP = f"""
@@ -121,7 +123,7 @@ def test_a_large_sweep_shows_its_best(runs):
     summary = Summary([baseline, *many])
     assert [row[0].strip() for row in summary.overall()[2:4]] == ["p2499", "p2498"]
     assert summary.best(2).prefetchers == ["p2498", "p2499"]
-    assert len(page.report_html(summary, svgs={})) < 50_000
+    assert len(page.page_of(summary, {}, ())) < 50_000
 
 
 @pytest.mark.parametrize(
@@ -160,4 +162,4 @@ def test_a_mix_is_scored_by_its_harmonic_speed_up_and_averaged_apart(tmp_path):
     assert row["trace"] == "a + b"
     assert row["weighted_speedup"] == sum(row[f"core{n}_ipc"] / row[f"core{n}_alone_ipc"] for n in (0, 1))
     assert summary.groups == {"all traces": ["a"], "mixes of 2": ["a + b"]}
-    assert f"<td>{ours['weighted_speedup']:.3f}</td>" in page.report_html(summary, svgs={})
+    assert f"<td>{ours['weighted_speedup']:.3f}</td>" in page.page_of(summary, {}, ())

@@ -10,8 +10,8 @@ import pytest
 from support import DEMO_TRACES, SQLITE, cli, refusal
 
 from corewise.errors import InputError
-from corewise.report.page import report_html
-from corewise.report.summary import Summary
+from corewise.report.prefetching.summary import Summary
+from corewise.report.views import report_of
 from corewise.studies.prefetching.runner import run_plan
 from corewise.studies.prefetching.study_file import load_study
 from corewise.traces import open_trace
@@ -97,7 +97,7 @@ def test_programs_and_kernels_are_reported_apart(tmp_path, monkeypatch):
         *[("kernels (1)", ""), ("  next-line", speedups[1])],
         *[("held-out kernels (1)", ""), ("  next-line", speedups[1])],
     ]
-    assert "mean of held-out kernels" in report_html(summary)
+    assert "mean of held-out kernels" in report_of(summary.runs)
 
 
 def test_the_papers_study_takes_other_traces_and_resumes(tmp_path):

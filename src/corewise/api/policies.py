@@ -11,7 +11,7 @@ from corewise.authoring.prefetcher_contract import check_prefetcher
 from corewise.authoring.scheduler_contract import check_scheduler
 from corewise.errors import InputError
 from corewise.learning.state import State
-from corewise.studies.grids import as_typed, points
+from corewise.studies.grids import points, with_settings
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice, parse_choice, parse_choices
 from corewise.studies.policies.schedulers import SchedulerChoice, parse_scheduler
 from corewise.thermal.scheduler import Scheduler
@@ -103,4 +103,4 @@ def _as_policy(given: PolicyLike | None) -> Policy:
 def _label(source: str | type, settings: dict[str, Any]) -> str:
     name = source.strip() if isinstance(source, str) else getattr(source, "__name__", type(source).__name__)
     shown = {key: value.digest[:8] if isinstance(value, State) else value for key, value in settings.items()}
-    return name + ("," if "=" in name else ":") * bool(shown) + as_typed(shown)
+    return with_settings(name, shown)

@@ -22,7 +22,7 @@ from corewise.machine.config import LEVELS
 from corewise.machine.loading import DEFAULT_PRESET, load_machine
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
 from corewise.studies.prefetching import explanation
-from corewise.studies.prefetching.runner import Plan, run_plan
+from corewise.studies.prefetching.runner import Plan, run_plan, run_together
 from corewise.studies.running.progress import Progress
 from corewise.studies.training import trained_prefetcher
 
@@ -50,12 +50,8 @@ def run(
     ]
     labels = [label_of(prefetcher)] * bool(choices) + [f"{each.name}@{each.placement.level}" for each in own]
     chosen = {"+".join(labels) or NO_PREFETCHER: choices + own}
-    paths = paths_of(trace)
-    alone, mixes = (paths, {}) if len(paths) == 1 else ([], {" + ".join(map(str, paths)): paths})
-    (result,) = run_plan(
-        Plan(alone, chosen, loaded, [seed_of(seed)], *_window(warmup, instructions), mixes=mixes)
-    )
-    return Run(result)
+    plan = Plan(paths_of(trace), chosen, loaded, [seed_of(seed)], *_window(warmup, instructions))
+    return Run(run_together(plan))
 
 
 def compare(

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from corewise.api.arguments import File, path_of
 from corewise.errors import InputError
-from corewise.report import terminal
-from corewise.report.explanation import print_explanation
-from corewise.report.mix import print_mix
-from corewise.report.views import views_of
+from corewise.report.prefetching.explanation import print_explanation
+from corewise.report.views import print_run, views_of
 from corewise.settings import unknown
 from corewise.studies.grids import flattened
 
@@ -27,7 +25,7 @@ class Run(dict[str, Any]):
         return Results([self]).to_frame()
 
     def __repr__(self) -> str:
-        return _printed(print_mix if "cores" in self else terminal.print_run, self)
+        return _printed(print_run, self)
 
 
 class Explanation(dict[str, Any]):
@@ -60,15 +58,15 @@ class Results(list[dict[str, Any]]):
         """One of the report's figures, to show, change or save."""
         import matplotlib as mpl
 
-        from corewise.report import figures
+        from corewise.report import canvas
 
         if name not in (drawings := views_of(self).drawings()):
             raise InputError(unknown("figure", name, drawings))
-        with mpl.rc_context(figures.STYLE):
+        with mpl.rc_context(canvas.STYLE):
             figure = drawings[name]()
-        vars(figure)["savefig"] = mpl.rc_context(figures.STYLE)(figure.savefig)
+        vars(figure)["savefig"] = mpl.rc_context(canvas.STYLE)(figure.savefig)
         # IPython shows a bare figure only once pyplot has been used.
-        vars(figure)["_repr_svg_"] = lambda: figures.drawn_as(lambda: figure, "svg")[0].decode()
+        vars(figure)["_repr_svg_"] = lambda: canvas.drawn_as(lambda: figure, "svg")[0].decode()
         return figure
 
     def save(self, folder: File) -> None:

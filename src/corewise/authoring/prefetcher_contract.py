@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise, product
 
 from corewise.authoring.contract import ContractError, check_learning, check_repeats, during
-from corewise.jit import storage_bits
+from corewise.jit import storage_bytes
 from corewise.jit.declarations import is_component
 from corewise.machine.config import LEVELS, MachineConfig
 from corewise.machine.loading import load_machine
@@ -57,7 +57,7 @@ def _notes(prefetcher: Prefetcher, account: Result) -> Iterator[str]:
     if not is_component(type(prefetcher)):
         yield (
             "note: it is not compiled, and only its corewise arrays count as storage: "
-            f"{-(-storage_bits(prefetcher) // 8):,} bytes"
+            f"{storage_bytes(prefetcher):,} bytes"
         )
 
 

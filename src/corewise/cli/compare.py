@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from corewise.cli.options import AsJson, Instructions, MachineName, Page, Seed, Warmup, Workers
-from corewise.cli.output import check_page, note, print_json, progress_bar, save_text
+from corewise.cli.output import check_page, note, progress_bar, show
 
 
 def compare(
@@ -25,8 +25,6 @@ def compare(
 ) -> None:
     """Compare prefetchers with each other and with none."""
     from corewise.machine.loading import load_machine
-    from corewise.report.summary import Summary
-    from corewise.report.terminal import print_comparison
     from corewise.studies.policies.prefetchers import parse_choices
     from corewise.studies.prefetching.runner import Plan, run_plan
 
@@ -36,14 +34,5 @@ def compare(
     if loaded.prefetchers:
         note(f"{machine}: its own prefetchers are left out; only those given with -p are compared")
     with progress_bar() as progress:
-        summary = Summary(run_plan(plan, progress, workers))
-    try:
-        if as_json:
-            print_json({"runs": summary.runs})
-        else:
-            print_comparison(summary)
-    finally:  # A closed pipe must not cost the report.
-        if report:
-            from corewise.report.page import report_html
-
-            save_text(report, report_html(summary))
+        runs = run_plan(plan, progress, workers)
+    show(runs, report, as_json)

@@ -36,6 +36,6 @@ def explain(
     if as_json:
         print_json(result)
     else:
-        from corewise.report.explanation import print_explanation
+        from corewise.report.prefetching.explanation import print_explanation
 
         print_explanation(result)

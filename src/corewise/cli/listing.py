@@ -9,7 +9,7 @@ from corewise.cli.output import print_json
 def listing(as_json: AsJson = False) -> None:
     """List prefetchers, schedulers, their settings, machines and studies."""
     from corewise import prefetchers, schedulers
-    from corewise.jit import storage_bits
+    from corewise.jit import storage_bytes
     from corewise.machine.loading import PRESETS
     from corewise.machine.prefetcher import Prefetcher
     from corewise.studies.files import NAMED
@@ -22,7 +22,7 @@ def listing(as_json: AsJson = False) -> None:
     listed: dict[str, Any] = {
         "prefetchers": [
             _facts(choice)
-            | {"storage_bytes": -(-storage_bits(choice.install(seed=0).prefetcher) // 8)}
+            | {"storage_bytes": storage_bytes(choice.install(seed=0).prefetcher)}
             | {"presets": choice.kind.presets}
             for name in prefetchers.CATALOGUE
             for choice in parse_choices(name)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from corewise.errors import InputError, printable
 from corewise.files import check_destination, written_whole
@@ -22,18 +22,29 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def show(runs: list[dict[str, Any]], page: Path | None = None, as_json: bool = False) -> None:
+    """Of prefetchers or of schedulers: as tables or JSON, and as a page."""
+    from corewise.report.views import report_of, views_of
+
+    try:
+        if as_json:
+            print_json({"runs": runs})
+        else:
+            views_of(runs).print()
+    finally:  # A closed pipe must not cost the report.
+        if page:
+            text = report_of(runs)
+            with written_whole(page) as file:
+                file.write(text.encode(errors="backslashreplace"))
+            note(f"Wrote {page}")
+
+
 def check_page(page: Path | None) -> None:
     if page:
         # After `-o traces/*.xz` the report would otherwise replace the first trace.
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{page}: the report's name must end in .html")
         check_destination(page)
-
-
-def save_text(path: Path, text: str) -> None:
-    with written_whole(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
-    note(f"Wrote {path}")
 
 
 @contextmanager

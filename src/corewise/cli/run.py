@@ -29,7 +29,7 @@ def run(
     from corewise.machine.config import LEVELS
     from corewise.machine.loading import load_machine
     from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
-    from corewise.studies.prefetching.runner import Plan, run_plan
+    from corewise.studies.prefetching.runner import Plan, run_together
 
     loaded = load_machine(machine)
     typed = loaded.prefetchers | {
@@ -37,17 +37,11 @@ def run(
     }
     choices = [choice for level in LEVELS if level in typed for choice in parse_choices(typed[level], level)]
     name = "+".join(f"{choice.name}@{choice.placement.level}" for choice in choices) or NO_PREFETCHER
-    alone, mixes = (traces, {}) if len(traces) == 1 else ([], {" + ".join(map(str, traces)): traces})
-    plan = Plan(alone, {name: choices}, loaded, [seed], warmup, instructions, mixes=mixes)
     with progress_bar() as progress:
-        (result,) = run_plan(plan, progress)
+        result = run_together(Plan(traces, {name: choices}, loaded, [seed], warmup, instructions), progress)
     if as_json:
         print_json(result)
-    elif len(traces) > 1:
-        from corewise.report.mix import print_mix
-
-        print_mix(result)
     else:
-        from corewise.report.terminal import print_run
+        from corewise.report.views import print_run
 
         print_run(result)

@@ -1,7 +1,7 @@
 """Typed Python classes that run at the speed of C. docs/architecture.md explains how."""
 
 from corewise.jit.arrays import Array, Bytes, Doubles, Floats, Int32s, Int64s, Ints, Ring
-from corewise.jit.components import can_remember, compiled, component, storage_bits
+from corewise.jit.components import can_remember, compiled, component, storage_bits, storage_bytes
 from corewise.jit.declarations import inline, interface, out_of_line
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "interface",
     "out_of_line",
     "storage_bits",
+    "storage_bytes",
 ]

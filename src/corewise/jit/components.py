@@ -94,6 +94,10 @@ def _assigns_a_field(cls: type, methods: tuple[str, ...]) -> bool:
     return Reach(cls, methods).assigns_a_field()
 
 
+def storage_bytes(*holders: object) -> int:
+    return -(-sum(map(storage_bits, holders)) // 8)
+
+
 def storage_bits(root: object) -> int:
     """The size of all the arrays that an object holds, itself or through components, each counted once."""
     found: dict[int, Any] = {}

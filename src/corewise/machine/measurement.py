@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from corewise.jit import storage_bits
+from corewise.jit import storage_bytes
 from corewise.machine.ledger import FATES, ISSUERS, WARM_UP_ISSUER, Fate, Outcome
 from corewise.machine.machine import Machine
 from corewise.machine.memory.cache import ISSUER_SHIFT
@@ -98,7 +98,7 @@ def result_since(machine: Machine, warmed_up: Counters) -> Result:
         "ipc": _ipc(counted),
         "branch_mpki": per_thousand(counted["mispredictions"]),
         "caches": {
-            level: cache | {"mpki": per_thousand(cache["misses"]), "coverage": _coverage(cache)}
+            level: cache | {"mpki": per_thousand(cache["misses"]), "coverage": coverage_of(cache)}
             for level, cache in counted["caches"].items()
         },
         "tlbs": {
@@ -115,10 +115,9 @@ def result_since(machine: Machine, warmed_up: Counters) -> Result:
 def _prefetchers(machine: Machine, counted: Counters) -> Result:
     def account(members: list[int]) -> Result:
         fates = counted["fates"][1:][members].sum(axis=0)
-        bits = sum(storage_bits(machine.installed[member].prefetcher) for member in members)
         return {
             "name": "+".join(machine.installed[member].name for member in members),
-            "storage_bytes": -(-bits // 8),
+            "storage_bytes": storage_bytes(*(machine.installed[member].prefetcher for member in members)),
             "reserved_ways": sum(machine.installed[member].prefetcher.reserved_ways for member in members),
             "attributes": sorted(frozenset().union(*(machine.parts[member] for member in members))),
             "requested": int(counted["requested"][members].sum()),
@@ -133,15 +132,15 @@ def _prefetchers(machine: Machine, counted: Counters) -> Result:
         ]:
             levels[level] = account(members)
             levels[level] |= {
-                "coverage": _coverage(counted["caches"][level]),
-                **_rates(levels[level]["fates"]),
+                "coverage": coverage_of(counted["caches"][level]),
+                **rates_of(levels[level]["fates"]),
             }
             if len(members) > 1:
                 levels[level]["members"] = [account([member]) for member in members]
     return levels
 
 
-def _rates(fates: dict[str, int]) -> dict[str, float | None]:
+def rates_of(fates: dict[str, int]) -> dict[str, float | None]:
     used = fates["timely"] + fates["late"]
     return {
         "accuracy": _ratio(used, used + fates["evicted_unused"] + fates["pending"]),
@@ -163,8 +162,8 @@ def _curve_point(instructions: int, counted: Counters) -> Result:
     return {
         "instructions": instructions,
         "ipc": _ipc(counted),
-        "coverage": _coverage(counted),
-        "accuracy": _rates(counted)["accuracy"],
+        "coverage": coverage_of(counted),
+        "accuracy": rates_of(counted)["accuracy"],
     }
 
 
@@ -172,7 +171,7 @@ def _ipc(counted: Counters) -> float:
     return float(counted["instructions"] / max(counted["cycles"], 1))
 
 
-def _coverage(cache: Counters) -> float | None:
+def coverage_of(cache: Counters) -> float | None:
     return _ratio(cache["covered"], cache["covered"] + cache["misses"])
 
 

@@ -17,7 +17,7 @@ from corewise.studies.running.runner import FailedRunsError
 from corewise.studies.running.store import Store, digest_of
 
 if TYPE_CHECKING:
-    from corewise.report.figures import Drawing
+    from corewise.report.canvas import Drawing
 
 _OUTPUTS = "results.json", "results.csv", "summary.csv", "report.html"
 _FAILURES = "failures.txt"
@@ -76,7 +76,7 @@ def save_study(
 
 
 def _save_figures(folder: Path, drawings: Mapping[str, "Drawing"], progress: Progress) -> dict[str, str]:
-    from corewise.report.figures import drawn_as
+    from corewise.report.canvas import drawn_as
 
     make_folder(folder)
     index, svgs = folder / ".figures", {}

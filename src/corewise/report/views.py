@@ -6,18 +6,31 @@ Matplotlib is slow to import, so the figures and the page import it when they ar
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from corewise.report import notebook, spreadsheet, terminal
+from corewise.report.prefetching import mix, notebook, rows, terminal
+from corewise.report.prefetching.summary import Summary
 from corewise.report.spreadsheet import Row
-from corewise.report.summary import Summary
-from corewise.report.thermal_summary import ThermalSummary
+from corewise.report.thermal import tables
+from corewise.report.thermal.summary import ThermalSummary
 from corewise.studies.running.job import Result
 
 if TYPE_CHECKING:
-    from corewise.report.figures import Drawing
+    from corewise.report.canvas import Drawing
 
 
 def views_of(runs: list[Result]) -> "PrefetcherViews | SchedulerViews":
     return SchedulerViews(runs) if runs and "scheduler" in runs[0] else PrefetcherViews(runs)
+
+
+def print_run(run: Result) -> None:
+    (mix.print_mix if "cores" in run else terminal.print_trace)(run)
+
+
+def report_of(runs: list[Result]) -> str:
+    """The page, with its figures drawn."""
+    from corewise.report.canvas import svgs
+
+    views = views_of(runs)
+    return views.page(svgs(views.drawings()), ())
 
 
 class PrefetcherViews:
@@ -25,26 +38,26 @@ class PrefetcherViews:
         self._runs, self._summary = runs, Summary(runs)
 
     def rows(self) -> list[Row]:
-        return spreadsheet.results_rows(self._runs)
+        return rows.results_rows(self._runs)
 
     def means(self) -> list[Row]:
-        return spreadsheet.summary_rows(self._summary)
+        return rows.summary_rows(self._summary)
 
     def print(self) -> None:
         terminal.print_comparison(self._summary)
 
     def tables(self) -> str:
-        return notebook.prefetcher_tables(self._summary)
+        return notebook.notebook_tables(self._summary)
 
     def drawings(self) -> Mapping[str, "Drawing"]:
-        from corewise.report.page import drawings_of
+        from corewise.report.prefetching.page import drawings_of
 
         return drawings_of(self._summary)
 
     def page(self, svgs: Mapping[str, str], failures: Sequence[str]) -> str:
-        from corewise.report.page import report_html
+        from corewise.report.prefetching.page import page_of
 
-        return report_html(self._summary, svgs, failures)
+        return page_of(self._summary, svgs, failures)
 
 
 class SchedulerViews:
@@ -52,23 +65,23 @@ class SchedulerViews:
         self._runs, self._summary = runs, ThermalSummary(runs)
 
     def rows(self) -> list[Row]:
-        return spreadsheet.thermal_rows(self._runs)
+        return tables.results_rows(self._runs)
 
     def means(self) -> list[Row]:
-        return spreadsheet.thermal_summary_rows(self._summary)
+        return tables.summary_rows(self._summary)
 
     def print(self) -> None:
-        terminal.print_thermal(self._summary)
+        tables.print_comparison(self._summary)
 
     def tables(self) -> str:
-        return notebook.scheduler_tables(self._summary)
+        return tables.notebook_tables(self._summary)
 
     def drawings(self) -> Mapping[str, "Drawing"]:
-        from corewise.report.thermal_page import thermal_drawings
+        from corewise.report.thermal.page import drawings_of
 
-        return thermal_drawings(self._summary)
+        return drawings_of(self._summary)
 
     def page(self, svgs: Mapping[str, str], failures: Sequence[str]) -> str:
-        from corewise.report.thermal_page import thermal_html
+        from corewise.report.thermal.page import page_of
 
-        return thermal_html(self._summary, svgs, failures)
+        return page_of(self._summary, svgs, failures)

@@ -5,10 +5,18 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from corewise.settings import MOST_SEED, parse_count
+from corewise.errors import InputError
+from corewise.settings import MOST_SEED, parse_count, unknown
 
 NAMED = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 DEMO_TRACES = Path(__file__).with_name("traces")
+
+
+def study_path(name: str) -> Path:
+    path = NAMED.get(name, Path(name))
+    if not path.exists() and not path.suffix:
+        raise InputError(unknown("study", name, NAMED))
+    return path
 
 
 def _entries(value: object) -> object:

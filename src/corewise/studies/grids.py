@@ -43,13 +43,18 @@ def _policies(entry: str | dict[str, Any]) -> Iterator[tuple[str, str]]:
     if label in _BASELINES:
         raise InputError(f"{name}: the label {label!r} is a baseline's")
     for point in points(table):
-        typed = name + ("," if "=" in name.rpartition("+")[2] else ":") * bool(point) + as_typed(point)
+        typed = with_settings(name, point)
         yield labelled(label, point, table) if label else typed, typed
 
 
 def labelled(label: str, point: dict[str, Any], table: dict[str, Any]) -> str:
     swept = {key: value for key, value in point.items() if value is not table[key]}
     return ":".join(filter(None, [label, as_typed(swept)]))
+
+
+def with_settings(name: str, settings: dict[str, Any]) -> str:
+    """`name` may have some already. In `a+b` they are b's."""
+    return name + ("," if "=" in name.rpartition("+")[2] else ":") * bool(settings) + as_typed(settings)
 
 
 def as_typed(settings: dict[str, Any]) -> str:

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from corewise.cli.options import AsJson, Page, Workers
-from corewise.cli.output import check_page, progress_bar
-from corewise.cli.thermal.results import show
+from corewise.cli.output import check_page, progress_bar, show
 from corewise.errors import InputError
 
 MOST_SEEDS = 1000

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from corewise.cli.options import AsJson, Page
-from corewise.cli.output import check_page
-from corewise.cli.thermal.results import show
+from corewise.cli.output import check_page, show
 
 
 def report(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from corewise.cli.output import show
 from corewise.cli.thermal.options import Root, SensorMap
-from corewise.cli.thermal.results import show
 from corewise.errors import InputError, printable
 
 if TYPE_CHECKING:

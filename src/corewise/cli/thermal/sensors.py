@@ -30,7 +30,7 @@ def sensors(
     elif as_json:
         print_json(hardware.survey())
     else:
-        from corewise.report.sensor_views import print_survey
+        from corewise.report.thermal.sensors import print_survey
 
         print_survey(hardware.survey())
 
@@ -44,7 +44,7 @@ def _stream(survey: Callable[[], dict[str, Any]]) -> NoReturn:
 def _watch(survey: Callable[[], dict[str, Any]]) -> NoReturn:
     from rich.live import Live
 
-    from corewise.report.sensor_views import gauges
+    from corewise.report.thermal.sensors import gauges
 
     with Live(auto_refresh=False) as screen:
         while True:

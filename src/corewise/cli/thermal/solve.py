@@ -51,7 +51,7 @@ def solve(
     inputs = [flp, ptrace, config_file, config.init_file, config.materials_file]
     _check_outputs([path for path in outputs if path], [path for path in inputs if path])
     if plot:
-        from corewise.report.heat_map import FORMATS
+        from corewise.report.thermal.heat_map import FORMATS
 
         if plot.suffix[1:].lower() not in FORMATS:
             raise InputError(f"{plot}: the plot's name must end in .{', .'.join(FORMATS)}")
@@ -89,7 +89,7 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
 
 
 def _draw(path: Path, floorplan: "Floorplan", solution: "Solution") -> None:
-    from corewise.report.heat_map import heat_map_image
+    from corewise.report.thermal.heat_map import heat_map_image
     from corewise.thermal.package import ZERO_CELSIUS_KELVIN
 
     blocks, cells = solution.steady.blocks_kelvin, solution.steady.cells_kelvin

@@ -13,45 +13,23 @@ libc.ptrace.argtypes = ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_v
 libc.ptrace.restype = ctypes.c_long
 
 _CONT, _SINGLESTEP, _GETREGS, _SETREGS, _DETACH = 7, 9, 12, 13, 17
-_GETSIGINFO, _SETSIGINFO, _SEIZE, _LISTEN, _GETSIGMASK, _SETSIGMASK = (
-    0x4202,
-    0x4203,
-    0x4206,
-    0x4208,
-    0x420A,
-    0x420B,
-)
+_GETSIGINFO, _SETSIGINFO, _SEIZE, _LISTEN = 0x4202, 0x4203, 0x4206, 0x4208
+_GETSIGMASK, _SETSIGMASK = 0x420A, 0x420B
 _EVENT_EXEC, _EVENT_EXIT, _EVENT_STOP = 4, 6, 128
 _KILL_WITH_TRACER = 1 << 20
 _TRAP_AFTER_SYSCALL, _TRAP_AFTER_STEP, _TRAP_AT_HANDLER, _TRAP_BY_INT3 = 1, 2, 5, 0x80
 _FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
+_REGISTERS = """
+    r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi
+    orig_rax rip cs eflags rsp ss fs_base gs_base ds es fs gs
+"""
 _ARGUMENTS = "rdi", "rsi", "rdx", "r10", "r8", "r9"
 _RESTARTS = {-512, -513, -514, -516}
 _NO_SYSCALL = -1
 
 
 class Registers(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_int64)
-        for name in (
-            *("r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi"),
-            *(
-                "rdi",
-                "orig_rax",
-                "rip",
-                "cs",
-                "eflags",
-                "rsp",
-                "ss",
-                "fs_base",
-                "gs_base",
-                "ds",
-                "es",
-                "fs",
-                "gs",
-            ),
-        )
-    )
+    _fields_ = tuple((name, ctypes.c_int64) for name in _REGISTERS.split())
 
     @property
     def arguments(self) -> list[int]:

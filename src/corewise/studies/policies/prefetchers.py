@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -15,6 +16,7 @@ from corewise.settings import unknown
 from corewise.studies.policies.finding import checked_class, policy_class
 from corewise.studies.policies.learners import Start, own_settings
 from corewise.studies.policies.settings import built, complete_settings, key_values
+from corewise.studies.policies.user_files import blamed_on
 from corewise.traces.trace import COLUMNS
 
 NO_PREFETCHER = "none"
@@ -52,9 +54,20 @@ class Choice:
         self.start.verify(self.name, prefetcher)
 
 
-def verify_all(choices: Sequence[Choice], installed: Sequence[Installed]) -> None:
-    for choice, each in zip(choices, installed, strict=True):
-        choice.verify(each.prefetcher)
+@contextmanager
+def installing(choices: Sequence[Choice], seed: int) -> Iterator[Callable[[], list[Installed]]]:
+    """For one run: gives what makes a core's prefetchers, answers for their errors, and verifies them."""
+
+    def install() -> list[Installed]:
+        cores.append([choice.install(seed) for choice in choices])
+        return cores[-1]
+
+    cores: list[list[Installed]] = []
+    with blamed_on(*(choice.name for choice in choices)):
+        yield install
+    for installed in cores:
+        for choice, each in zip(choices, installed, strict=True):
+            choice.verify(each.prefetcher)
 
 
 def _check_parts(name: str, prefetcher: Prefetcher) -> None:

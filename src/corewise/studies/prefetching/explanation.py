@@ -11,9 +11,8 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.machine.profiling.profile import Profile, load_ips, profile
-from corewise.studies.policies.prefetchers import Choice, parse_choices, verify_all
-from corewise.studies.policies.user_files import blamed_on
-from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.policies.prefetchers import Choice, installing, parse_choices
+from corewise.studies.prefetching.jobs import Setup
 from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
 from corewise.studies.running.progress import Progress
@@ -36,11 +35,8 @@ def explain(
     """`prefetcher` is as typed, or only a label if there are `choices`. The result is `explain --json`'s."""
 
     def profiled(chosen: Sequence[Choice]) -> Profile:
-        with blamed_on(*(choice.name for choice in chosen)):
-            built = Machine(machine.config, trace, [choice.install(seed) for choice in chosen], seed)
-            result = profile(built, watched, warm, ips)
-        verify_all(chosen, built.installed)
-        return result
+        with installing(chosen, seed) as install:
+            return profile(Machine(machine.config, trace, install(), seed), watched, warm, ips)
 
     def perfect(tlb_too: bool) -> Result:
         built = Machine(machine.config, trace, seed=seed)
@@ -48,9 +44,9 @@ def explain(
         return measure(built, watched, warm)
 
     progress, choices = progress or Progress(), parse_choices(prefetcher) if choices is None else choices
-    simulation = Simulation(Window(path, warmup, instructions), machine, prefetcher, choices, seed)
-    simulation.check([simulation.window.open()])
-    with simulation.window.opened(progress) as (trace, warm), parallel(None, progress) as each:
+    setup, window = Setup(machine, prefetcher, choices, seed), Window(path, warmup, instructions)
+    setup.check([window.open()])
+    with window.opened(progress) as (trace, warm), parallel(None, progress) as each:
         ips, watched = load_ips(trace), progress.watched(trace)
         jobs = [partial(profiled, choices), partial(perfect, False), partial(perfect, True)]
         jobs += [partial(profiled, [])] if choices else []
@@ -63,7 +59,7 @@ def explain(
         "run": chosen.result,
         "references": {name: {key: run[key] for key in ("cycles", "ipc")} for name, run in runs.items()},
         **_accounts(trace, ips, chosen, baseline, top),
-        "settings": simulation.settings,
+        "settings": setup.settings,
         "versions": versions(),
     }
 

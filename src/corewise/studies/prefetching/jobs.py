@@ -8,8 +8,7 @@ from pathlib import Path
 from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
-from corewise.studies.policies.prefetchers import Choice, verify_all
-from corewise.studies.policies.user_files import blamed_on
+from corewise.studies.policies.prefetchers import Choice, installing
 from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
 from corewise.studies.running.progress import Progress
@@ -18,8 +17,9 @@ from corewise.traces.trace import Trace
 
 
 @dataclass(frozen=True)
-class Simulation:
-    window: Window
+class Setup:
+    """What a trace, or a mix of them, runs on."""
+
     machine: LoadedMachine
     prefetcher: str
     policies: Sequence[Choice]
@@ -27,15 +27,11 @@ class Simulation:
 
     @property
     def title(self) -> str:
-        return f"{self.window.path}, {self.prefetcher}, {self.machine.name}, seed {self.seed}"
+        return f"{self.prefetcher}, {self.machine.name}, seed {self.seed}"
 
     @property
     def facts(self) -> object:
-        return self.window.facts, self.machine.config.model_dump_json(), self.seed
-
-    @property
-    def files(self) -> list[Path]:
-        return [self.window.path]
+        return self.machine.config.model_dump_json(), self.seed
 
     @property
     def settings(self) -> Result:
@@ -51,14 +47,29 @@ class Simulation:
                 each.parts_from(trace)
             Machine(self.machine.config, traces[0], installed)
 
+
+@dataclass(frozen=True)
+class Simulation(Setup):
+    window: Window
+
+    @property
+    def title(self) -> str:
+        return f"{self.window.path}, {super().title}"
+
+    @property
+    def facts(self) -> object:
+        return self.window.facts, super().facts
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.window.path]
+
     def run(self, progress: Progress) -> Result:
         trace = self.window.open()
         warmup = self.window.warmup_of(trace)
-        with blamed_on(*(choice.name for choice in self.policies)):
-            installed = [choice.install(self.seed) for choice in self.policies]
-            machine = Machine(self.machine.config, trace, installed, self.seed)
+        with installing(self.policies, self.seed) as install:
+            machine = Machine(self.machine.config, trace, install(), self.seed)
             result = measure(machine, progress.watched(trace), warmup)
-        verify_all(self.policies, installed)
         return {"warmup": warmup, **result, "versions": versions()}
 
 

@@ -2,7 +2,7 @@
 
 from corewise.machine.measurement import Result
 from corewise.studies.prefetching.energy import energy_of
-from corewise.studies.prefetching.jobs import Simulation
+from corewise.studies.prefetching.jobs import Setup, Simulation
 from corewise.studies.prefetching.mix_job import MixSimulation
 from corewise.studies.prefetching.totals import totals_of
 
@@ -22,7 +22,7 @@ def labelled(job: Simulation | MixSimulation, result: Result) -> Result:
     return run | {"energy": energy_of(run)}
 
 
-def _prefetchers(job: Simulation | MixSimulation, result: Result) -> Result:
+def _prefetchers(job: Setup, result: Result) -> Result:
     accounts = {}
     for level, account in result["prefetchers"].items():
         names = [choice.name for choice in job.policies if choice.placement.level == level]

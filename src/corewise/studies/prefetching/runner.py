@@ -111,14 +111,22 @@ def run_plan(
     return runs
 
 
+def run_together(plan: Plan, progress: Progress | None = None) -> Result:
+    """The one run of a plan with one prefetcher, machine and seed. Several traces are a mix."""
+    if len(plan.traces) > 1:
+        plan = replace(plan, traces=[], mixes={" + ".join(map(str, plan.traces)): plan.traces})
+    (result,) = run_plan(plan, progress)
+    return result
+
+
 def _jobs(plan: Plan, windows: list[Window]) -> Iterator[tuple[Simulation | MixSimulation, Result]]:
     """Each with the keys of its result that say what was simulated."""
     for machine, seed in product(plan.machines, plan.seeds):
         for window, (name, choices) in product(windows, plan.prefetchers.items()):
-            yield Simulation(window, machine, name, choices, seed), _subject(plan, window.path)
+            yield Simulation(machine, name, choices, seed, window), _subject(plan, window.path)
         for (mix, paths), (name, choices) in product(plan.mixes.items(), plan.prefetchers.items()):
             subject = {"trace": mix, "groups": [*plan.groups.get(mix, ()), f"mixes of {len(paths)}"]}
-            yield MixSimulation(list(map(plan.window, paths)), machine, name, choices, seed), subject
+            yield MixSimulation(machine, name, choices, seed, list(map(plan.window, paths))), subject
 
 
 def _size(jobs: Sequence[Simulation | MixSimulation | FirstTouches]) -> int | None:

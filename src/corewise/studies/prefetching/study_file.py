@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field
 
 from corewise.errors import InputError
 from corewise.machine.loading import DEFAULT_PRESET
-from corewise.settings import Settings, read_settings, unknown, validated
+from corewise.settings import Settings, read_settings, validated
 from corewise.studies import grids
-from corewise.studies.files import NAMED, Count, Entries, Seed
+from corewise.studies.files import Count, Entries, Seed, study_path
 from corewise.studies.policies.prefetchers import parse_choices
 from corewise.studies.prefetching.machines import machines_of
 from corewise.studies.prefetching.runner import Plan
@@ -56,9 +56,7 @@ class Study(Settings):
 
 def load_study(name: str, traces: Sequence[Path] = (), announce: Callable[[str], None] = print) -> Plan:
     """Records what it lacks of the suite, unless `traces` replace its own. Its paths start at its file."""
-    path = NAMED.get(name, Path(name))
-    if not path.exists() and not path.suffix:
-        raise InputError(unknown("study", name, NAMED))
+    path = study_path(name)
     values = read_settings(path)
     if "machines" in values:
         if "machine" in values:

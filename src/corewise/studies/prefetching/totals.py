@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from corewise.machine.measurement import Result
+from corewise.machine.measurement import Result, coverage_of, rates_of
 
 _COUNTS = "instructions", "cycles", "caches", "dram", "outcomes", "distances", "prefetchers", "first_touches"
 
@@ -15,15 +15,11 @@ def totals_of(runs: list[Result], scales: list[float]) -> Result:
     whole["instructions"] = round(whole["instructions"])
     for cache in whole["caches"].values():
         cache["mpki"] = 1000 * cache["misses"] / whole["instructions"]
-        cache["coverage"] = _share(cache["covered"], cache["misses"])
+        cache["coverage"] = coverage_of(cache)
     for level, account in whole["prefetchers"].items():
-        fates, first = account["fates"], runs[0]["prefetchers"][level]
+        first = runs[0]["prefetchers"][level]
         account |= {key: first[key] for key in ("storage_bytes", "reserved_ways", "attributes")}
-        account["coverage"] = whole["caches"][level]["coverage"]
-        account["accuracy"] = _share(
-            fates["timely"] + fates["late"], fates["evicted_unused"] + fates["pending"]
-        )
-        account["timeliness"] = _share(fates["timely"], fates["late"])
+        account |= {"coverage": whole["caches"][level]["coverage"], **rates_of(account["fates"])}
     return whole
 
 
@@ -36,7 +32,3 @@ def summed(values: list[Any], scales: list[float]) -> Any:
     if all(isinstance(each, int | float) for each in values):
         return sum(each * scale for each, scale in zip(values, scales, strict=True))
     return values[0]
-
-
-def _share(part: float, rest: float) -> float | None:
-    return part / (part + rest) if part + rest else None

@@ -1,6 +1,5 @@
 """A study of schedulers: a plan written in a TOML file, or shipped under a name."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -8,7 +7,7 @@ from pydantic import Field
 from corewise.errors import InputError
 from corewise.settings import Settings, read_settings, validated
 from corewise.studies import grids
-from corewise.studies.files import NAMED, Entries, Seed
+from corewise.studies.files import Entries, Seed, study_path
 from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.studies.scheduling.cases import Case
 from corewise.studies.scheduling.runner import ThermalPlan
@@ -23,13 +22,13 @@ class ThermalStudy(Settings):
 
 
 def is_thermal_study(name: str) -> bool:
-    path = NAMED.get(name, Path(name))
+    path = study_path(name)
     return path.is_file() and bool({"schedulers", "scenarios"} & read_settings(path).keys())
 
 
 def load_thermal_study(name: str) -> ThermalPlan:
     """Paths in a study are relative to its file."""
-    path = NAMED.get(name, Path(name))
+    path = study_path(name)
     study = validated(ThermalStudy, read_settings(path), name)
     try:
         cases = [case for number, each in enumerate(study.scenarios, 1) for case in _cases(each, number)]

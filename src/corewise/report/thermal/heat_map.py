@@ -1,9 +1,5 @@
 """A die coloured by temperature."""
 
-import io
-import warnings
-
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -12,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from corewise.errors import printable
-from corewise.report.figures import STYLE
+from corewise.report.canvas import drawn_as
 from corewise.thermal.floorplan import Floorplan, Values
 
 FORMATS = ("png", "svg", "pdf")
@@ -66,16 +62,16 @@ def _label(name: str, value: str, width_points: float, height_points: float) -> 
 
 def heat_map_image(floorplan: Floorplan, celsius: Values, cells_celsius: Values | None, kind: str) -> bytes:
     """A steady state as a file of one of the `FORMATS`."""
+    return drawn_as(lambda: _steady_state(floorplan, celsius, cells_celsius), kind)[0]
+
+
+def _steady_state(floorplan: Floorplan, celsius: Values, cells_celsius: Values | None) -> Figure:
     shown = celsius if cells_celsius is None else cells_celsius
     sides = np.array([floorplan.x.extent_m, floorplan.y.extent_m])
     width, height = DIE_INCHES * sides / sides.max()
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((max(width, 2) + 1.7, max(height, 2) + 0.9), layout="compressed")
-        axes = figure.subplots()
-        colours = draw_heat_map(axes, floorplan, celsius, shown.min(), shown.max(), cells_celsius, DIE_INCHES)
-        axes.set(xlabel="mm", ylabel="mm", title=f"Steady state: {shown.min():.1f} to {shown.max():.1f} °C")
-        figure.colorbar(colours, ax=axes, label="°C")
-        image = io.BytesIO()
-        figure.savefig(image, format=kind, dpi=150)
-    return image.getvalue()
+    figure = Figure((max(width, 2) + 1.7, max(height, 2) + 0.9), layout="compressed")
+    axes = figure.subplots()
+    colours = draw_heat_map(axes, floorplan, celsius, shown.min(), shown.max(), cells_celsius, DIE_INCHES)
+    axes.set(xlabel="mm", ylabel="mm", title=f"Steady state: {shown.min():.1f} to {shown.max():.1f} °C")
+    figure.colorbar(colours, ax=axes, label="°C")
+    return figure

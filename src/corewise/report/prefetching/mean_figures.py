@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from corewise.report.figures import COLOURS, add_legend, colour_of, new_figure, shortened
-from corewise.report.summary import SPEEDUP, Summary
-from corewise.report.sweeps import Setup
+from corewise.report.canvas import COLOURS, add_legend, new_figure, shortened
+from corewise.report.prefetching.figures import colour_of
+from corewise.report.prefetching.summary import SPEEDUP, Summary
+from corewise.report.prefetching.sweeps import Setup
 
 MOST_LINES, MOST_PANELS, MOST_TICKS = 8, 3, 6
 COLUMN_INCHES = 3.4  # Of a two-column paper.

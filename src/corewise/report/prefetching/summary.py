@@ -1,6 +1,6 @@
 """Runs, averaged over their seeds and laid out by trace and prefetcher, for every kind of output."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from corewise.errors import printable
 from corewise.machine.config import LEVELS
 from corewise.machine.measurement import Result
 from corewise.report.intervals import margin_of
-from corewise.report.simpoints import by_program
+from corewise.report.prefetching.simpoints import by_program
 from corewise.studies.policies.prefetchers import NO_PREFETCHER
 from corewise.studies.prefetching.baselines import pairing_of, relative_traffic
 from corewise.studies.prefetching.window import short_name
@@ -206,10 +206,9 @@ def fates_of(cell: Cell) -> dict[str, int]:
 
 
 def _summed(counts: Iterable[dict[str, int]]) -> dict[str, int]:
-    total: dict[str, int] = defaultdict(int)
+    total: Counter[str] = Counter()
     for each in counts:
-        for name, count in each.items():
-            total[name] += count
+        total.update(each)
     return dict(total)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from corewise.machine.measurement import Result
+from corewise.report.prefetching.terminal import account_rows
 from corewise.report.table import print_table
-from corewise.report.terminal import account_rows
 from corewise.studies.prefetching.window import short_name
 
 

@@ -1,17 +1,13 @@
-"""The report: one HTML page that needs no other file."""
+"""The report on prefetchers: one HTML page that needs no other file."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from corewise.report import figures, mean_figures
-from corewise.report.figures import Drawing
-from corewise.report.summary import SPEEDUP, Summary, fates_of, mpki
-from corewise.report.sweeps import lines_of
+from corewise.report.canvas import Drawing
+from corewise.report.markup import rendered
+from corewise.report.prefetching import figures, mean_figures
+from corewise.report.prefetching.summary import SPEEDUP, Summary, fates_of, mpki
+from corewise.report.prefetching.sweeps import lines_of
 
 MOST_DRAWN, MOST_BARS, MOST_SWEEPS, MOST_ROWS, MOST_MACHINES = 16, 600, 6, 2000, 20
 
@@ -43,12 +39,10 @@ def drawings_of(summary: Summary) -> dict[str, Drawing]:
     return drawings
 
 
-def report_html(summary: Summary, svgs: Mapping[str, str] | None = None, failures: Sequence[str] = ()) -> str:
-    """`svgs` are the figures, if they are drawn already."""
+def page_of(summary: Summary, svgs: Mapping[str, str], failures: Sequence[str]) -> str:
     machines = {run["machine"]: run["settings"]["machine"] for run in summary.runs}
-    svgs = figures.svgs(drawings_of(summary)) if svgs is None else svgs
     return rendered(
-        "page.html",
+        "prefetching/page.html",
         svgs,
         failures,
         summary=summary,
@@ -60,13 +54,3 @@ def report_html(summary: Summary, svgs: Mapping[str, str] | None = None, failure
         most_lines=mean_figures.MOST_LINES,
         fates_of=fates_of,
     )
-
-
-def rendered(template: str, svgs: Mapping[str, str], failures: Sequence[str], **values: Any) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    # Matplotlib has escaped the text in its own output.
-    marked = {name: Markup(svg[svg.index("<svg") :]) for name, svg in svgs.items()}
-    page = environment.get_template(template)
-    return page.render(figures=marked, failures=failures, as_json=partial(json.dumps, default=str), **values)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from corewise.report.figures import COLOURS, WIDTH_INCHES, add_legend, new_figure, shortened
-from corewise.report.heat_map import draw_heat_map
-from corewise.report.thermal_summary import Table
+from corewise.report.canvas import COLOURS, WIDTH_INCHES, add_legend, new_figure, shortened
+from corewise.report.thermal.heat_map import draw_heat_map
+from corewise.report.thermal.summary import Table
 from corewise.thermal.floorplan import Block, Floorplan
 from corewise.thermal.metrics import Result
 

@@ -2,9 +2,8 @@
 
 from corewise.errors import printable
 from corewise.machine.measurement import Result
-from corewise.report.summary import OUTCOME_NAMES, RATES, Summary
+from corewise.report.prefetching.summary import OUTCOME_NAMES, RATES, Summary
 from corewise.report.table import print_table
-from corewise.report.thermal_summary import ThermalSummary
 
 MOST_ROWS = 600
 _SHORTER = {"coverage": "cover", "accuracy": "accur", "timeliness": "timely"}
@@ -39,15 +38,7 @@ def _print_traces(summary: Summary) -> None:
         print_table([f"{summary.levels[-1].upper()} misses", "first touches"], [rows])
 
 
-def print_thermal(summary: ThermalSummary) -> None:
-    for table in summary.tables:
-        print(table.title)
-        rows = [[name, *(column.text(table, name) for column in table.columns)] for name in table.schedulers]
-        print_table(["", *(column.heading for column in table.columns)], [rows])
-    print(*summary.notes, sep="\n")
-
-
-def print_run(run: Result) -> None:
+def print_trace(run: Result) -> None:
     facts = [
         ("trace", run["trace"]),
         ("machine", run["settings"]["machine"]["name"]),

@@ -1,0 +1,1 @@
+"""Runs of prefetchers as tables, figures and a page."""

@@ -1,0 +1,1 @@
+"""Temperatures, sensors and runs of schedulers as tables, figures and a page."""
