@@ -1,6 +1,7 @@
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,7 +18,7 @@ from corewise.machine.prefetcher import Prefetcher
 from corewise.prefetchers.ip_stride import IpStride
 from corewise.prefetchers.sms import Sms
 from corewise.report.folder import save_study
-from corewise.report.summary import Summary
+from corewise.report.prefetching.summary import Summary
 from corewise.studies.policies.prefetchers import parse_choices
 from corewise.studies.prefetching.jobs import Simulation
 from corewise.studies.prefetching.runner import run_plan
@@ -34,16 +35,21 @@ def stored(folder):
     return {path.name: path.stat().st_mtime_ns for path in (folder / "runs").glob("*.jsonl")}
 
 
-def test_a_killed_study_resumes_with_nothing_lost_or_doubled(tmp_path):
+@pytest.mark.parametrize(
+    ("ending", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGINT, 130)]
+)
+def test_a_killed_study_resumes_with_nothing_lost_or_doubled(tmp_path, ending, status):
     shutil.copy(CHASE, tmp_path / "b.xz")
     write_study(tmp_path, 'traces = ["b.xz"]\nprefetchers = ["ahead.py:Ahead:fault=wait"]\nseeds = [0, 1, 2]')
     command = [sys.executable, "-m", "corewise", "study", "study.toml", "-o", ".", "-j", "1"]
-    with subprocess.Popen(command, cwd=tmp_path) as first:
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as first:
         try:
             eventually(lambda: len(started(tmp_path)) == 2 and len(stored(tmp_path)) == 3)
             child = psutil.Process(started(tmp_path)[1][2])
         finally:
-            first.kill()
+            first.send_signal(ending)
+        assert "Traceback" not in first.communicate(timeout=60)[1]
+    assert first.returncode == status
     eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
     before = stored(tmp_path)
     (tmp_path / "log.go").touch()
@@ -121,7 +127,7 @@ def test_what_a_policy_reads_by_itself_counts_too(tmp_path, monkeypatch):
     def is_done(folder=first):
         plan = plan_of(folder)
         job = Simulation(
-            plan.window(plan.traces[0]), plan.machines[0], "", [*plan.prefetchers.values()][1], 0
+            plan.machines[0], "", [*plan.prefetchers.values()][1], 0, plan.window(plan.traces[0])
         )
         with runner_for(plan.store, Progress(), 1, None) as runner:
             return runner.is_done(job)
@@ -176,7 +182,7 @@ def test_failures_are_reported_and_the_rest_go_on(tmp_path, monkeypatch):
     assert "A:fault=crash, champsim, seed 1: its process ended: Killed" in crashed
     assert [run["prefetcher"] for run in runs if run["seed"] == 1] == ["none", "A:fault=no"]
     assert [row[1] == "incomplete" for row in Summary(runs).overall()[1:]] == [True, True, False]
-    monkeypatch.setattr("corewise.report.page.drawings_of", lambda summary: {})
+    monkeypatch.setattr("corewise.report.prefetching.page.drawings_of", lambda summary: {})
     save_study(tmp_path, runs, caught.value.failures)
     assert "3 failed" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "failures.txt").read_text().splitlines() == caught.value.failures
