@@ -21,10 +21,10 @@ from corewise.workloads import store
 TRACE_NAME = r"[\w/*.-]+\.(?:cwt|xz)\b"
 PROGRAMS = {
     **dict.fromkeys(["sqlite3", "encode"], "exit 0"),
-    # One job gets to run, and the others stay in the queue.
-    "sbatch": 'mkdir running && { setsid bash -s <"$1" >job.log 2>&1 & echo $! >running/job; }\n'
-    "cat running/job",
-    "scancel": 'if [ -d running ]; then kill -KILL "-$(cat running/job)"; rm -r running; fi',
+    # One job gets to run, and the others stay in the queue as job 0. A submitted script is deleted.
+    "sbatch": 'script=$(cat "$1")\n'
+    'if mkdir running; then setsid bash -c "$script" </dev/null >job.log 2>&1 & echo $!; else echo 0; fi',
+    "scancel": 'if [ "$1" != 0 ] && rmdir running; then kill -KILL "-$1"; fi',
 }
 LOOPBACK = {
     "jobqueue.slurm.scheduler-options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"},
