@@ -64,7 +64,7 @@ class Config(Package):
 KEYS = [*Config.model_fields, *MATERIAL_KEYS, *NOT_MODELLED, *WITHOUT_EFFECT.split()]
 
 
-def read_config(path: Path | None = None, /, **overrides: Any) -> Config:
+def read_config(path: str | Path | None = None, /, **overrides: Any) -> Config:
     """The options in a file, if there is one. `overrides` beat it, as HotSpot's command line does."""
     written = _entries(records(path)) if path else {}
     if path and not written:

@@ -126,7 +126,7 @@ def _check_size(block: Block) -> None:
             )
 
 
-def read_floorplan(path: Path) -> Floorplan:
+def read_floorplan(path: str | Path) -> Floorplan:
     blocks = []
     for place, (name, *values) in records(path):
         if len(values) == 2 and not is_number(values[0]) and is_number(values[1]):

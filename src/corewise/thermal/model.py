@@ -13,6 +13,7 @@ from corewise.thermal.floorplan import Floorplan, Values
 from corewise.thermal.grid.solver import GridSolver
 from corewise.thermal.network import node_names
 from corewise.thermal.package import HIGHEST_KELVIN, LOWEST_KELVIN
+from corewise.thermal.temperature_files import read_nodes
 
 # HotSpot's leakage: this much at this temperature, growing exponentially.
 LEAKAGE_WATTS_PER_M2, LEAKAGE_AT_KELVIN, LEAKAGE_GROWTH_PER_KELVIN = 1.5e4, 383.15, 0.036
@@ -34,13 +35,15 @@ class Temperatures:
 
 
 class ThermalModel:
-    """Powers are in watts, in the floorplan's order. The chip starts at the configuration's `init_temp`."""
+    """Powers are in watts, in the floorplan's order. The chip starts from `init_file`, or at `init_temp`."""
 
     def __init__(self, floorplan: Floorplan, config: Config) -> None:
         self.floorplan, self.config = floorplan, config
         self._solver = (GridSolver if config.model_type == "grid" else BlockSolver)(floorplan, config)
         self._nodes = len(node_names(floorplan))
         self._state = self._solver.state_of(np.full(self._nodes, config.init_temp))
+        if config.init_file:
+            self.start_at(read_nodes(config.init_file, floorplan))
 
     @property
     def now(self) -> Temperatures:

@@ -19,7 +19,7 @@ MOST_WATTS = 1e6
 class PowerTrace:
     """Iterating gives batches of rows, with the columns in the floorplan's order. It is read once."""
 
-    def __init__(self, path: Path, floorplan: Floorplan) -> None:
+    def __init__(self, path: str | Path, floorplan: Floorplan) -> None:
         self.path, self._passages = path, passages(path)
         self.names, place = self._header()
         self.blocks = _blocks_named(self.names, floorplan, place)

@@ -13,7 +13,7 @@ from corewise.thermal.config import Config
 from corewise.thermal.floorplan import Floorplan, Values
 from corewise.thermal.model import OverheatedError, Temperatures, ThermalModel
 from corewise.thermal.power_trace import PowerTrace
-from corewise.thermal.temperature_files import cells_text, nodes_text, read_nodes, rows_text
+from corewise.thermal.temperature_files import cells_text, nodes_text, rows_text
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,14 @@ class Solution:
     """Each block's highest temperature, if the transient was solved."""
 
 
-def solve_trace(floorplan: Floorplan, config: Config, ptrace: Path, ttrace: Path | None = None) -> Solution:
+def solve_trace(
+    floorplan: Floorplan, config: Config, ptrace: str | Path, ttrace: str | Path | None = None
+) -> Solution:
     """Write `ttrace` and the files that `config` names: all of them, or after an error none."""
     if config.model_type != "grid" and (config.grid_steady_file or config.grid_transient_file):
         raise InputError("grid_steady_file and grid_transient_file need model_type grid")
     model, trace = ThermalModel(floorplan, config), PowerTrace(ptrace, floorplan)
-    if config.init_file:
-        model.start_at(read_nodes(config.init_file, floorplan))
+    ttrace = Path(ttrace) if ttrace else None
     paths = ttrace, config.grid_transient_file, config.steady_file, config.grid_steady_file
     try:
         with ExitStack() as stack:

@@ -16,7 +16,7 @@ _WHOLES = np.array([b"%4d" % whole for whole in range(int(HIGHEST_KELVIN) + 1)])
 _FRACTIONS = np.array([b".%02d\t" % hundredths for hundredths in range(100)]).view(np.uint32)
 
 
-def read_nodes(path: Path, floorplan: Floorplan) -> Values:
+def read_nodes(path: str | Path, floorplan: Floorplan) -> Values:
     """An init or steady file: a name and a temperature for every node, in any order."""
     names = node_names(floorplan)
     # A block may be named like another's node, and then the two come in order.

@@ -16,11 +16,11 @@ COMMENT = re.compile(r'#(?<![^\s,;"]#)(?!N/A|(?:DIV/0|NAME|NULL|NUM|REF|VALUE)[!
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def passages(path: Path) -> Iterator[tuple[int, str]]:
+def passages(path: str | Path) -> Iterator[tuple[int, str]]:
     """Many whole lines at a time, and the number of the first."""
     first = 1
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with Path(path).open(encoding="utf-8-sig") as file:
             while text := file.read(PASSAGE_CHARACTERS):
                 text += file.readline(MOST_LINE_CHARACTERS)
                 last_begins = text.rfind("\n", 0, -1) + 1
@@ -35,12 +35,12 @@ def passages(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
     for first, text in passages(path):
         yield from enumerate(StringIO(text), first)
 
 
-def records(path: Path) -> Iterator[tuple[str, list[str]]]:
+def records(path: str | Path) -> Iterator[tuple[str, list[str]]]:
     """Each line that says something: its place, as `file:line`, and its fields."""
     for number, line in numbered_lines(path):
         place = f"{path}:{number}"

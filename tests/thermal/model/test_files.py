@@ -10,6 +10,7 @@ from thermal_support import files_limited_to, survivors_of_damage
 from corewise.errors import InputError
 from corewise.thermal.config import Config, read_config
 from corewise.thermal.floorplan import Floorplan, read_floorplan
+from corewise.thermal.model import ThermalModel
 from corewise.thermal.solving import solve_trace
 from corewise.thermal.temperature_files import read_nodes, rows_text
 
@@ -160,6 +161,20 @@ def test_a_material_beats_the_file_and_an_override_beats_both(tmp_path):
     (tmp_path / "a.materials").write_text("oil\nfluid\n0.1\n2e6\n0.03\n\ndiamond\nsolid\n2000\n1.8e6\n")
     config = read_config(tmp_path / "a.config", materials_file=tmp_path / "a.materials", k_sink=350)
     assert (config.k_chip, config.p_chip, config.k_sink) == (2000, 1.8e6, 350)
+
+
+def test_paths_may_be_strings(chip, monkeypatch):
+    monkeypatch.chdir(chip)
+    solution = solve_trace(read_floorplan("chip.flp"), read_config("chip.config"), "chip.ptrace", "a.ttrace")
+    assert solution.rows == len(np.loadtxt("a.ttrace", skiprows=1)) == 20
+
+
+def test_a_model_starts_from_its_init_file(chip):
+    floorplan = read_floorplan(chip / "chip.flp")
+    model = ThermalModel(floorplan, Config(init_file=chip / "chip.init"))
+    assert model.now.nodes_kelvin == pytest.approx(np.loadtxt(chip / "chip.init", usecols=1))
+    with pytest.raises(InputError, match=r"nope\.steady: No such file"):
+        ThermalModel(floorplan, Config(init_file=chip / "nope.steady"))
 
 
 def test_rows_are_formatted_as_printf_does():
