@@ -85,8 +85,11 @@ def read_config(path: str | Path | None = None, /, **overrides: Any) -> Config:
                 f"{place}: {unknown('material', name, materials)[:300]} (materials_file adds more)"
             )
         for prefix, value in zip("kp", materials[name.lower()], strict=True):
-            entries[key.replace("material", prefix)] = place, value
-    return _validated(entries | given)
+            # A material beats its layer's numbers, as in HotSpot, but the file never beats an override.
+            layer_key = key.replace("material", prefix)
+            if key in given or layer_key not in given:
+                entries[layer_key] = place, value
+    return _validated(entries)
 
 
 def _check_known(key: str, place: str) -> None:

@@ -163,6 +163,12 @@ def test_a_material_beats_the_file_and_an_override_beats_both(tmp_path):
     assert (config.k_chip, config.p_chip, config.k_sink) == (2000, 1.8e6, 350)
 
 
+def test_a_material_among_the_overrides_beats_every_number(tmp_path):
+    (tmp_path / "a.config").write_text("-p_chip 1e6\n")
+    config = read_config(tmp_path / "a.config", material_chip="copper", k_chip=50)
+    assert (config.k_chip, config.p_chip) == (400, 3.55e6)
+
+
 def test_paths_may_be_strings(chip, monkeypatch):
     monkeypatch.chdir(chip)
     solution = solve_trace(read_floorplan("chip.flp"), read_config("chip.config"), "chip.ptrace", "a.ttrace")
