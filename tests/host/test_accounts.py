@@ -87,6 +87,23 @@ def test_what_version_1_learned_is_still_found():
     assert scheduler.budget.busy_s == state.arrays["budget.busy_s"] > 0
 
 
+def test_what_a_user_s_scheduler_learns_goes_by_its_file_however_that_is_typed(tmp_path, monkeypatch):
+    from corewise.host.placing.memory import Memory
+
+    def kept_at(folder, typed):
+        monkeypatch.chdir(tmp_path / folder)
+        choice, topology = parse_scheduler(typed), Topology.plain(2)
+        return Memory(tmp_path, choice.build(topology, seed=0), choice, topology, []).path
+
+    for folder in "a", "b":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "mine.py").write_text(
+            "from corewise.thermal.scheduler import Scheduler\n"
+            "class Mine(Scheduler):\n    def place(self, view, task): return 0\n"
+        )
+    assert kept_at("b", "../a/mine.py:Mine") == kept_at("a", "mine.py:Mine") != kept_at("b", "mine.py:Mine")
+
+
 def test_a_damaged_log_gives_finite_figures_or_a_message(tmp_path):
     shutil.copy(DATA / "live" / "version-1.jsonl", path := tmp_path / "log")
     survivors = json.dumps(survivors_of_damage(path, lambda: read_results(path), tries=500))

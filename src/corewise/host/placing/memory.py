@@ -19,7 +19,10 @@ class Memory:
     ) -> None:
         """Lessons hold only under the circumstances in which they were learned, so each has a file."""
         self._scheduler, self._learner = scheduler, type(scheduler).__name__
-        circumstances = json.dumps([choice.settings, asdict(topology), choice.name, sensors], default=str)
+        # Two folders may each have a mine.py, and one file may be typed in several ways.
+        file, _, kind = choice.name.rpartition(":")
+        name = f"{Path(file).resolve()}:{kind}" if file else kind
+        circumstances = json.dumps([choice.settings, asdict(topology), name, sensors], default=str)
         self._settings, self._topology, *_ = json.loads(circumstances)
         digest = hashlib.sha256(circumstances.encode()).hexdigest()[:12]
         self.path = folder / f"{self._learner.lower()}-{digest}.state"
