@@ -26,15 +26,17 @@ NOT_MODELLED = {
     "detailed_3d": "a 3-D stack",
     "leakage_mode": "HotLeakage",
 }
-# These act only under a switch above, in HotFloorplan, or on HotSpot's own command line.
+# These act only under a switch above, or in HotFloorplan.
 WITHOUT_EFFECT = """
     r_convec_sec c_convec_sec n_metal t_metal t_c4 s_c4 n_c4 s_sub t_sub s_solder t_solder s_pcb t_pcb
     package_config_file natural_convec flow_type sink_type fin_height fin_width channel_width pin_height
     pin_diam pin_dist fan_radius motor_radius rpm pumping_pressure pump_internal_res inlet_temperature
     coolant_material coolant_capac coolant_res coolant_visc wall_material wall_capac wall_res htc network_file
     wrap_l2 l2_label model_rim rim_thickness compact_ratio n_orients p0 davg kmoves rcool rreject nmax
-    lambdaa lambdat lambdaw base_proc_freq f p o c d
+    lambdaa lambdat lambdaw base_proc_freq
 """
+# HotSpot lists these in the configurations that it dumps, but heeds them only on its command line.
+FLAGS = {"f": "use -f", "p": "use -p", "o": "use -o", "c": "use -c", "d": "configurations are not dumped"}
 
 # For each key, where it was written and its value.
 Entries = dict[str, tuple[str, Any]]
@@ -60,8 +62,12 @@ class Config(Package):
     grid_transient_file: File = None
     materials_file: File = None
 
+    @property
+    def outputs(self) -> list[Path | None]:
+        return [self.grid_transient_file, self.steady_file, self.grid_steady_file]
 
-KEYS = [*Config.model_fields, *MATERIAL_KEYS, *NOT_MODELLED, *WITHOUT_EFFECT.split()]
+
+KEYS = [*Config.model_fields, *MATERIAL_KEYS, *NOT_MODELLED, *WITHOUT_EFFECT.split(), *FLAGS]
 
 
 def read_config(path: str | Path | None = None, /, **overrides: Any) -> Config:
@@ -72,6 +78,8 @@ def read_config(path: str | Path | None = None, /, **overrides: Any) -> Config:
     given = {key.lower(): ("option", value) for key, value in overrides.items()}
     for key, (place, _) in given.items():
         _check_known(key, place)
+        if key in FLAGS:
+            raise InputError(f"{place}: {key} would have no effect; {FLAGS[key]}")
     entries = written | given
     for key, (place, value) in entries.items():
         if key in NOT_MODELLED and str(value).lower() not in ("0", "off", "false", NO_FILE):

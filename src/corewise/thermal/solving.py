@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from corewise.errors import InputError
-from corewise.files import written_whole
+from corewise.files import check_destination, written_whole
 from corewise.thermal.config import Config
 from corewise.thermal.floorplan import Floorplan, Values
 from corewise.thermal.model import OverheatedError, Temperatures, ThermalModel
 from corewise.thermal.power_trace import PowerTrace
 from corewise.thermal.temperature_files import cells_text, nodes_text, rows_text
+
+INPUT_KINDS = {".flp": "a floorplan", ".ptrace": "a power trace", ".config": "a configuration"}
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,30 @@ def solve_trace(
     """Write `ttrace` and the files that `config` names: all of them, or after an error none."""
     if config.model_type != "grid" and (config.grid_steady_file or config.grid_transient_file):
         raise InputError("grid_steady_file and grid_transient_file need model_type grid")
-    model, trace = ThermalModel(floorplan, config), PowerTrace(ptrace, floorplan)
     ttrace = Path(ttrace) if ttrace else None
-    paths = ttrace, config.grid_transient_file, config.steady_file, config.grid_steady_file
+    check_outputs(config, outputs=[ttrace], inputs=[Path(ptrace)])
+    model, trace = ThermalModel(floorplan, config), PowerTrace(ptrace, floorplan)
     try:
         with ExitStack() as stack:
-            return _solve(model, trace, ttrace, _Outputs(stack, paths))
+            return _solve(model, trace, ttrace, _Outputs(stack, [ttrace, *config.outputs]))
     except OverheatedError as error:
         raise OverheatedError(f"{ptrace}: {error}") from None
+
+
+def check_outputs(config: Config, outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse an output, of these or of `config`, that would replace another or anyone's input."""
+    inputs = [*inputs, config.init_file, config.materials_file]
+    taken = {path.resolve(): "is also an input" for path in inputs if path}
+    for path in filter(None, [*outputs, *config.outputs]):
+        if path == Path("-"):
+            raise InputError("-: temperatures are not written to standard output; name a file")
+        check_destination(path)
+        target = path.resolve()
+        if target in taken:
+            raise InputError(f"{path}: {taken[target]}")
+        if target.exists() and (kind := INPUT_KINDS.get(target.suffix.lower())):
+            raise InputError(f"{path}: is {kind}, which temperatures would replace; name another file")
+        taken[target] = "is named for two outputs"
 
 
 class _Outputs:

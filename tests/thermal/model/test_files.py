@@ -169,6 +169,13 @@ def test_a_material_among_the_overrides_beats_every_number(tmp_path):
     assert (config.k_chip, config.p_chip) == (400, 3.55e6)
 
 
+def test_a_flag_of_hotspots_is_ignored_in_a_file_and_refused_as_an_override(tmp_path):
+    (tmp_path / "a.config").write_text("-o a.ttrace\n")
+    assert read_config(tmp_path / "a.config") == Config()
+    with pytest.raises(InputError, match="o would have no effect; use -o"):
+        read_config(o="a.ttrace")
+
+
 def test_paths_may_be_strings(chip, monkeypatch):
     monkeypatch.chdir(chip)
     solution = solve_trace(read_floorplan("chip.flp"), read_config("chip.config"), "chip.ptrace", "a.ttrace")
@@ -224,6 +231,22 @@ def test_a_full_disk_names_the_file_and_replaces_none(chip):
     assert (chip / "our.steady").read_text() == "earlier"
 
 
+@pytest.mark.parametrize("name", ["other.ptrace", "other.flp", "OTHER.CONFIG"])
+def test_no_output_replaces_the_input_of_another_run(chip, name):
+    (chip / name).write_text("earlier")
+    floorplan = read_floorplan(chip / "chip.flp")
+    for config, ttrace in (Config(), chip / name), (Config(steady_file=chip / name), None):
+        with pytest.raises(InputError, match="temperatures would replace"):
+            solve_trace(floorplan, config, chip / "chip.ptrace", ttrace)
+    assert (chip / name).read_text() == "earlier"
+
+
+def test_a_dash_is_not_taken_for_a_file(chip, monkeypatch):
+    monkeypatch.chdir(chip)
+    with pytest.raises(InputError, match="not written to standard output"):
+        solve_trace(read_floorplan("chip.flp"), Config(), "chip.ptrace", "-")
+
+
 def test_memory_does_not_grow_with_the_trace(tmp_path):
     floorplan, peaks = Floorplan.mesh(4, 4), []
     for rows in 13_000, 52_000:
@@ -264,3 +287,17 @@ def test_the_command_points_out_blocks_that_almost_touch(chip):
 
 def test_the_command_never_writes_over_an_input(chip):
     assert "is also an input" in refusal(*ARGUMENTS, "-o", "./chip.ptrace", cwd=chip)
+
+
+def test_the_command_takes_several_settings_in_one(chip):
+    result = cli_json(*ARGUMENTS, "--set", "steady_file=a,b.steady,r_convec=0.5", cwd=chip)
+    wanted = solve(chip, chip, r_convec=0.5).steady.blocks_kelvin - 273.15
+    assert [block["steady_c"] for block in result["blocks"]] == pytest.approx(wanted)
+    assert (chip / "a,b.steady").exists()
+
+
+@pytest.mark.parametrize("other", ["--set=GRID_ROWS=8", "--grid=8x8"])
+def test_the_command_refuses_a_key_with_two_values(chip, other):
+    assert "grid_rows is given twice, as 4 and as 8" in refusal(
+        *ARGUMENTS, "--set=grid_rows=4", other, cwd=chip
+    )

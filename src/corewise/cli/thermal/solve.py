@@ -7,7 +7,7 @@ import typer
 from corewise.cli.options import AsJson
 from corewise.cli.output import note, print_json
 from corewise.errors import InputError
-from corewise.files import check_destination, written_whole
+from corewise.files import written_whole
 
 if TYPE_CHECKING:
     from corewise.thermal.floorplan import Floorplan
@@ -36,20 +36,18 @@ def solve(
         str | None, typer.Option(metavar="COLUMNSxROWS", help="Use the grid model, as in 64x64.")
     ] = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override any option of CONFIG.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE,...", help="Override any option of CONFIG."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve a chip's temperatures, on HotSpot's files."""
     from corewise.thermal.config import read_config
     from corewise.thermal.floorplan import read_floorplan
-    from corewise.thermal.solving import solve_trace
+    from corewise.thermal.solving import check_outputs, solve_trace
 
-    files = {key: path for key, path in {"init_file": init, "steady_file": steady}.items() if path}
-    config = read_config(config_file, **_overrides(settings or [], grid) | files)
-    outputs = [ttrace, plot, config.steady_file, config.grid_steady_file, config.grid_transient_file]
-    inputs = [flp, ptrace, config_file, config.init_file, config.materials_file]
-    _check_outputs([path for path in outputs if path], [path for path in inputs if path])
+    config = read_config(config_file, **_overrides(settings or [], grid, init_file=init, steady_file=steady))
+    check_outputs(config, outputs=[ttrace, plot], inputs=[flp, ptrace, config_file])
     if plot:
         from corewise.report.thermal.heat_map import FORMATS
 
@@ -64,28 +62,24 @@ def solve(
     _print(floorplan, solution, as_json)
 
 
-def _overrides(settings: list[str], grid: str | None) -> dict[str, Any]:
-    overrides = {}
-    for setting in settings:
+def _overrides(settings: list[str], grid: str | None, **files: Path | None) -> dict[str, str]:
+    pairs = [(key, str(path)) for key, path in files.items() if path]
+    # Only a comma before another key parts two settings, so a file's name may hold one.
+    for setting in (part for typed in settings for part in re.split(r",(?=[-\w ]+=)", typed)):
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set {setting}: expected KEY=VALUE")
-        overrides[key.strip("- ")] = value.strip()
+        pairs.append((key.strip("- ").lower(), value.strip()))
     if grid is not None:
         size = re.fullmatch(r"(\d+)(?:x(\d+))?", grid.lower())
         if not size:
             raise InputError(f"--grid {grid}: expected COLUMNSxROWS, as in 64x64")
-        overrides |= {"model_type": "grid", "grid_cols": size[1], "grid_rows": size[2] or size[1]}
+        pairs += [("model_type", "grid"), ("grid_cols", size[1]), ("grid_rows", size[2] or size[1])]
+    overrides: dict[str, str] = {}
+    for key, value in pairs:
+        if overrides.setdefault(key, value) != value:
+            raise InputError(f"{key} is given twice, as {overrides[key]} and as {value}")
     return overrides
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = {path.resolve(): "is also an input" for path in inputs}
-    for path in outputs:
-        check_destination(path)
-        if path.resolve() in taken:
-            raise InputError(f"{path}: {taken[path.resolve()]}")
-        taken[path.resolve()] = "is named for two outputs"
 
 
 def _draw(path: Path, floorplan: "Floorplan", solution: "Solution") -> None:
