@@ -19,6 +19,7 @@ def read(folder, text):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         CLEAN.replace(",", ";"),
+        "arrival_s,work_s,watts\n1700000000.1,1.5,12\n1700000000.35,2,5\n",
         "sep=,\nJobs of the week,,\n" + CLEAN,
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),

@@ -33,16 +33,20 @@ class Case(Scenario):
 
     @model_validator(mode="after")
     def _has_no_idle_settings(self) -> Self:
-        given = self.model_fields_set
-        for applies, keys, reason in [
-            (self.tasks is not None, _STREAM_KEYS, "when tasks come from a file"),
-            (bool(self.traces), _POWER_KEYS, "when power comes from traces"),
-            (not self.traces, {"prefetcher"}, "without traces"),
-            (self.arrivals == "serial", {"load"}, "when tasks come one at a time"),
-        ]:
-            if applies and given & keys:
-                raise ValueError(f"{min(given & keys)} has no effect {reason}")
+        if given := self.model_fields_set & self.idle.keys():
+            raise ValueError(f"{min(given)} has no effect {self.idle[min(given)]}")
         return self
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that have no effect, and when."""
+        rules = [
+            (self.arrivals == "serial", {"load"}, "when tasks come one at a time"),
+            (not self.traces, {"prefetcher"}, "without traces"),
+            (bool(self.traces), _POWER_KEYS, "when power comes from traces"),
+            (self.tasks is not None, _STREAM_KEYS, "when tasks come from a file"),
+        ]
+        return {key: reason for applies, keys, reason in rules if applies for key in keys}
 
     @property
     def title(self) -> str:
@@ -50,7 +54,7 @@ class Case(Scenario):
         tasks = "one task at a time" if self.arrivals == "serial" else f"load {self.load:g}"
         rest = self.model_dump(exclude_defaults=True, exclude={"chip", "tasks", "arrivals", "load"})
         if self.traces:
-            rest["traces"] = "+".join(Path(trace).name for trace in self.traces)
+            rest["traces"] = "+".join(self.traces)
         changes = [f"{key}={value}" for key, value in rest.items()]
         return self.name or ", ".join([self.chip, self.tasks or tasks, *changes])
 
@@ -65,15 +69,17 @@ class Case(Scenario):
         """Files are found from `folder`. Cases that share a `read` with a cache share their tasks."""
         located = self if is_mesh(self.chip) else self.model_copy(update={"chip": str(folder / self.chip)})
         chip = Chip(located)
-        if self.tasks is None:
-            traces = [folder / trace for trace in self.traces]
-            return Experiment(
-                self, chip, None, _programs(traces, self.prefetcher, folder, progress, workers, store)
+        listed = None if self.tasks is None else read(folder / self.tasks)
+        scenario = self.stepped_for(float(listed.work_s.mean()) if listed else self.work_s)
+        seconds = listed.span_s(chip.cores) if listed else self.warmup_s + self.measured_s
+        if seconds / scenario.step_s > MOST_STEPS:
+            raise InputError(
+                f"{self.title}: {seconds:,.0f} s at a step_s of {scenario.step_s:g}"
+                f" is past the limit of {MOST_STEPS:,} steps"
             )
-        listed = read(folder / self.tasks)
-        if listed.span_s(chip.cores) / self.step_s > MOST_STEPS:
-            raise InputError(f"{self.tasks}: its tasks take more than the limit of {MOST_STEPS:,} steps")
-        return Experiment(self, chip, listed)
+        traces = [folder / trace for trace in self.traces]
+        programs = _programs(traces, self.prefetcher, folder, progress, workers, store)
+        return Experiment(scenario, chip, listed, programs)
 
 
 def _programs(

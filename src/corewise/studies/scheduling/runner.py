@@ -51,7 +51,8 @@ def run_thermal_plan(
         raise InputError(f"scenarios times schedulers times seeds is past the limit of {MOST_RUNS:,} runs")
     given = plan.schedulers if isinstance(plan.schedulers, Mapping) else {}
     choices = {name: given.get(name) or parse_scheduler(name, plan.folder) for name in names}
-    labels, jobs, read = [], [], cache(read_tasks)
+    labels: list[Result] = []
+    jobs, read = [], cache(read_tasks)
     for number, case in enumerate(plan.cases):
         experiment = case.experiment(plan.folder, progress, workers, plan.store, read)
         contents = _contents(experiment)
@@ -67,7 +68,7 @@ def run_thermal_plan(
         progress.resuming(len(jobs), sum(not runner.is_done(job) for job in jobs))
         results = runner.run("Simulating", jobs, lambda: len(jobs))
     runs = [
-        label | result | {"settings": _settings(job)}
+        label | result | {"settings": _settings(plan.cases[label["case"]], job)}
         for label, job, result in zip(labels, jobs, results, strict=True)
         if result
     ]
@@ -91,6 +92,6 @@ def _contents(experiment: Experiment) -> str:
     return digest_of([scenario, blocks, tasks, experiment.programs])
 
 
-def _settings(job: ThermalRun) -> Result:
+def _settings(case: Case, job: ThermalRun) -> Result:
     scheduler = {"name": job.choice.name, **job.choice.settings}
-    return {"scenario": job.experiment.scenario.model_dump(), "scheduler": scheduler}
+    return {"scenario": job.experiment.scenario.model_dump(exclude=set(case.idle)), "scheduler": scheduler}

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from corewise.settings import MOST_SEED, Settings
 
 MOST_STEPS = 10**7
+# A task waits half a step to start, and warms its core for half a step after it ends: 2.5% each at this many.
+FEWEST_STEPS_A_TASK = 20
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
 Watts = Annotated[float, Field(ge=0, le=100)]
 Celsius = Annotated[float, Field(ge=-50, le=150)]
@@ -38,7 +40,7 @@ class Scenario(Settings):
     frequency_steps: int = Field(0, ge=0, le=1000)
     throttle_c: Celsius = 100.0
 
-    step_s: float = Field(0.02, ge=0.001, le=1)
+    step_s: float = Field(0.02, ge=1e-6, le=1)
     training_tasks: int = Field(2000, ge=0, le=10**6)
     warmup_s: Seconds = 20.0
     measured_s: Seconds = 120.0
@@ -52,3 +54,10 @@ class Scenario(Settings):
         if self.frequency_steps == 1:
             raise ValueError("frequency_steps is at least 2, or 0 for any frequency")
         return self
+
+    def stepped_for(self, mean_work_s: float) -> Self:
+        """Unless it was chosen, the step is halved until it is short beside the tasks."""
+        step_s = self.step_s
+        while "step_s" not in self.model_fields_set and step_s * FEWEST_STEPS_A_TASK > mean_work_s:
+            step_s /= 2
+        return self.model_copy(update={"step_s": step_s})

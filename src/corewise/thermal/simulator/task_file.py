@@ -13,21 +13,21 @@ from corewise.thermal.simulator.tasks import MOST_STREAM_TASKS, Stream
 from corewise.thermal.text import number, numbered_lines
 
 # Each column's least and greatest value.
-COLUMNS = {"arrival_s": (0, 1e6), "work_s": (1e-6, 1e6), "watts": (0, 100)}
+COLUMNS = {"arrival_s": (0, 1e10), "work_s": (1e-6, 1e6), "watts": (0, 100)}
 # A comment needs its space, because a name or a spreadsheet's error may start with # too.
 _SAYS_NOTHING = re.compile(r'[\s,;"]*$|\s*#+\s')
 _TOTALS = {"total", "totals", "subtotal", "grand total"}
 
 
 def read_tasks(path: Path) -> Stream:
-    """Other columns are ignored, and the rows may be in any order."""
+    """Other columns are ignored, and the rows may be in any order. The clock starts at the first arrival."""
     tasks = np.fromiter(islice(_tasks(path), MOST_STREAM_TASKS + 1), (float, len(COLUMNS)))
     if not len(tasks):
         raise InputError(f"{path}: holds no tasks under a heading with {', '.join(COLUMNS)}")
     if len(tasks) > MOST_STREAM_TASKS:
         raise InputError(f"{path}: is past the limit of {MOST_STREAM_TASKS:,} tasks")
     arrival_s, work_s, watts = tasks[tasks[:, 0].argsort(kind="stable")].T.copy()
-    return Stream(arrival_s, work_s, watts, np.zeros(len(tasks), np.int32))
+    return Stream((arrival_s - arrival_s[0]).round(6), work_s, watts, np.zeros(len(tasks), np.int32))
 
 
 def _tasks(path: Path) -> Iterator[list[float]]:
