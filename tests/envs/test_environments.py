@@ -114,6 +114,14 @@ def test_an_interrupt_is_never_lost():
         signal.signal(signal.SIGVTALRM, before)
 
 
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+@pytest.mark.parametrize(("name", "settings"), MADE)
+def test_a_library_can_ask_for_rendering_and_then_do_without(name, settings):
+    with pytest.raises(TypeError, match="no render_mode"):
+        gymnasium.make(f"corewise/{name}-v0", render_mode="rgb_array", **settings)
+    assert gymnasium.make(f"corewise/{name}-v0", render_mode=None, **settings).render_mode is None
+
+
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="did you mean 'offsets'"):
         PrefetchEnv(SQLITE, offset=[1])

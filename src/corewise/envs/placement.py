@@ -12,7 +12,6 @@ from corewise.jit import component
 from corewise.learning.hashing import Random
 from corewise.schedulers.parts.limits import Among, Celsius, Kelvins
 from corewise.schedulers.parts.loads import any_candidate, highest_load
-from corewise.settings import validated
 from corewise.studies.running.progress import Progress
 from corewise.studies.scheduling.cases import Case
 from corewise.thermal.scheduler import Scheduler
@@ -72,7 +71,7 @@ class PlacementEnv(SimulatedEnv):
     """Action `n` pins the task to core `n`. It takes any setting of a scenario."""
 
     def __init__(self, **settings: Any) -> None:
-        self.settings = validated(PlacementSettings, settings, "PlacementEnv")
+        self.settings = self._validated(PlacementSettings, settings)
         self._experiment = self.settings.experiment(Path(), Progress(), None)
         self._cores = cores = self._experiment.chip.cores
         low, high = np.array([[-MOST_UNITS, 0, 0], [MOST_UNITS, MOST_QUEUED, 1]], np.float32).repeat(cores, 1)

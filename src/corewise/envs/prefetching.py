@@ -22,7 +22,7 @@ from corewise.machine.prefetcher import Access, Eviction, Placement, Prefetcher
 from corewise.machine.prefetching.requests import LINE_MASK, MOST_REQUESTS
 from corewise.prefetchers.parts.pages import PAGE_LINES, offset_of
 from corewise.prefetchers.parts.table import LINE_ADDRESS_BITS
-from corewise.settings import Settings, validated
+from corewise.settings import Settings
 from corewise.studies.files import Count
 from corewise.studies.prefetching.window import Window
 from corewise.traces.summary import summarise
@@ -36,7 +36,7 @@ TIMELY_REWARD, LATE_REWARD, UNUSED_REWARD, CYCLES_PER_REWARD = 1.0, 0.5, -0.5, 1
 
 
 class PrefetchSettings(Settings):
-    machine: str | Path = "champsim"
+    machine: str = "champsim"
     level: LevelName = "l1d"
     addresses: Literal["virtual", "physical"] = "virtual"
     trigger: Literal["all", "misses"] = "misses"
@@ -115,12 +115,8 @@ class PrefetchEnv(SimulatedEnv):
     def __init__(
         self, trace: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **settings: Any
     ) -> None:
-        self.settings = validated(
-            PrefetchSettings,
-            {key: value for key, value in settings.items() if value is not None},
-            "PrefetchEnv",
-        )
-        self._config = load_machine(str(self.settings.machine)).config
+        self.settings = self._validated(PrefetchSettings, settings)
+        self._config = load_machine(self.settings.machine).config
         paths = [trace] if isinstance(trace, str | os.PathLike) else trace
         self._windows = [self._window(Path(path)) for path in paths]
         if not self._windows:

@@ -5,8 +5,9 @@ stack in the middle of a hook, so the action takes effect at the very moment tha
 """
 
 import operator
+import os
 from collections.abc import Callable
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeVar
 
 import gymnasium
 import numpy as np
@@ -14,10 +15,11 @@ from greenlet import getcurrent, greenlet
 from numpy.typing import NDArray
 
 from corewise.jit import Floats, component, interface
-from corewise.settings import MOST_SEED
+from corewise.settings import MOST_SEED, Settings, validated
 
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 @interface
@@ -57,6 +59,14 @@ class SimulatedEnv(gymnasium.Env[Observation, Any]):
         self.observation_space = gymnasium.spaces.Box(low, high, dtype=np.float32)
         self._actions, self._size = actions, len(low)
         self._run: greenlet | None = None
+
+    def _validated(self, kind: type[AnySettings], settings: Info) -> AnySettings:
+        """Libraries ask for a `render_mode`, and go on without one if that is a TypeError."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if "render_mode" in given:
+            raise TypeError(f"{type(self).__name__} has no render_mode")
+        paths = {key: os.fspath(value) for key, value in given.items() if isinstance(value, os.PathLike)}
+        return validated(kind, given | paths, type(self).__name__)
 
     def _episode(self, turn: Turn, seed: int) -> Callable[[], Info]:
         """The run. It must not refer to the environment, or one that is dropped would never be freed."""
