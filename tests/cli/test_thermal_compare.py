@@ -6,6 +6,9 @@ import statistics
 import pytest
 from support import SQLITE, cli, cli_json, refusal
 
+import corewise
+from corewise.studies.scheduling.cases import Case
+
 SHORT = "--set", "training_tasks=100,warmup_s=1,measured_s=10"
 
 
@@ -59,6 +62,38 @@ def test_a_floorplan_and_a_file_of_tasks(tmp_path):
     run = compare(*arguments, "--set", "variation=0", cwd=tmp_path)[-1]
     assert (run["responses"], run["mean_response_s"]) == (2, pytest.approx(2))
     assert run["cores_c"][0] > run["cores_c"][1] + 15
+    assert "load" not in run["settings"]["scenario"]
+
+
+def test_short_tasks_draw_the_power_of_long_ones_at_the_same_load(tmp_path):
+    def run(work_s):
+        rows = [f"{task * work_s / 2},{work_s},8\n" for task in range(round(20 / work_s))]
+        (tmp_path / "tasks.csv").write_text("arrival_s,work_s,watts\n" + "".join(rows))
+        return corewise.compare_schedulers(
+            "linux", tasks=tmp_path / "tasks.csv", seeds=[0], training_tasks=0
+        )[0]
+
+    short, long = run(0.0023), run(0.53)
+    assert short["mean_watts"] == pytest.approx(long["mean_watts"], rel=0.05)
+    assert short["mean_response_s"] == pytest.approx(0.0023, rel=0.05)
+
+
+def test_traces_of_one_name_are_different_scenarios():
+    assert Case(traces=["a/run.cwt"]).title != Case(traces=["b/run.cwt"]).title
+
+
+@pytest.mark.parametrize(
+    ("hook", "message"),
+    [
+        ("place(self, view): return 0", "mine.py:3: place must take (self, view, task)"),
+        ("place(self, view, task): return -1", "not allowed, in a run of mine.py:Mine"),
+    ],
+)
+def test_a_faulty_hook_is_traced_to_its_scheduler(tmp_path, hook, message):
+    (tmp_path / "mine.py").write_text(
+        f"from corewise.thermal.scheduler import Scheduler\nclass Mine(Scheduler):\n    def {hook}\n"
+    )
+    assert message in refusal("thermal", "compare", "-s", "mine.py:Mine", "--seed", 0, *SHORT, cwd=tmp_path)
 
 
 def test_a_prefetcher_makes_tasks_shorter_and_hotter():

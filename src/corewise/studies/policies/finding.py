@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from types import FunctionType
 from typing import TypeVar
 
 from corewise.errors import InputError
@@ -54,7 +55,16 @@ def checked_class(kind: object, base: type[Policy], hooks: Sequence[str]) -> typ
         # A misspelt hook would never be called, and the run would look like a policy that does nothing.
         if hook.startswith("on_") and hook not in hooks:
             raise mistake_in(method, unknown("hook", hook, hooks))
+        if hook in hooks:
+            _check_parameters(method, list(inspect.signature(getattr(base, hook)).parameters))
     return kind
+
+
+def _check_parameters(hook: FunctionType, passed: list[str]) -> None:
+    try:
+        inspect.signature(hook, follow_wrapped=False).bind(*passed)
+    except TypeError:
+        raise mistake_in(hook, f"{hook.__name__} must take ({', '.join(passed)})") from None
 
 
 def installed(base: type) -> dict[str, EntryPoint]:

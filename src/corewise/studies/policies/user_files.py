@@ -15,6 +15,7 @@ from corewise.errors import ComponentError, InputError
 
 MODULE_PREFIX = "corewise_user_"
 PACKAGED_FILES: dict[str, Path] = {}  # Of the policies from installed packages, by name.
+_PACKAGE = Path(__file__).parents[2]
 
 
 @contextmanager
@@ -24,6 +25,12 @@ def blamed_on(*names: str) -> Iterator[None]:
     files |= {PACKAGED_FILES[name] for name in names if name in PACKAGED_FILES}
     try:
         yield
+    except ComponentError as error:
+        if not files or _PACKAGE not in Path(error.filename).parents:
+            raise
+        raise ComponentError(
+            error.filename, error.line, f"{error.cause}, in a run of {'+'.join(names)}"
+        ) from None
     except InputError:
         raise
     except SyntaxError as error:
