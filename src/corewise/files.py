@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -32,7 +32,9 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path}: not a regular file")
 
 
-def check_replaceable(path: Path, force: bool) -> None:
+def check_replaceable(path: Path, force: bool, traces: Iterable[Path] = ()) -> None:
+    if path.exists() and any(trace.exists() and path.samefile(trace) for trace in traces):
+        raise InputError(f"{path}: is the trace that is being read")
     if path.is_file() and path.stat().st_size and not force:
         raise InputError(f"{path}: exists already; --force replaces it")
 

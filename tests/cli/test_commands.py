@@ -67,7 +67,21 @@ def test_a_converted_trace_gives_the_same_result(tmp_path):
     assert facts["branches"] > 0
     assert "exists already" in refusal("convert", CHASE, ours)
     assert "being read" in refusal("convert", ours, ours, "--force")
+    assert "being read" in refusal("train", "prefetcher", "sarsa", ours, "-o", ours, "--force")
+    assert "ends in .xz" in refusal("convert", ours, tmp_path / "chase.gzip")
     assert cli_json("info", ours) == facts
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("run", CHASE, "--l1d", "next-line", "--l1d", "sms"),
+        ("compare", CHASE, "-p", "sms", "-p", "bop", "-m", "dpc4", "--machine=peled"),
+        ("thermal", "compare", "--load", 0.3, "--load", 0.8),
+    ],
+)
+def test_an_option_of_one_value_is_refused_twice(arguments):
+    assert "is given twice" in refusal(*arguments)
 
 
 def test_a_champsim_configuration_brings_its_prefetchers(tmp_path):

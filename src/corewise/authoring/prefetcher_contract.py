@@ -13,7 +13,7 @@ from corewise.machine.config import LEVELS, MachineConfig
 from corewise.machine.loading import load_machine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
-from corewise.machine.prefetcher import HOOKS, Prefetcher
+from corewise.machine.prefetcher import Prefetcher
 from corewise.studies.policies.learners import state_of
 from corewise.studies.policies.prefetchers import Choice
 from corewise.traces.program import Program
@@ -26,8 +26,6 @@ STEPS, NODES, TARGETS = 1500, 500, 1 << 15
 
 def check_prefetcher(choice: Choice) -> Iterator[str]:
     """Each rule as it is found to hold. The first that does not raises ContractError."""
-    if all(getattr(choice.kind, hook) is getattr(Prefetcher, hook) for hook in HOOKS):
-        raise ContractError(f"{choice.name}: defines none of the hooks {', '.join(HOOKS)}")
     for level, addresses in product(LEVELS, ("virtual", "physical")):
         moved = replace(choice, settings=choice.settings | {"level": level, "addresses": addresses})
         result = _run(moved, _sampler())[1]

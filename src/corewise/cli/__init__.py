@@ -25,6 +25,7 @@ from corewise.cli import (
     thermal,
     train,
 )
+from corewise.cli.options import StrictCommand
 from corewise.errors import InputError, printable
 
 BAD_INPUT = 2
@@ -46,6 +47,9 @@ app.command("convert")(convert.convert)
 app.command("record", context_settings={"allow_interspersed_args": False})(record.record)
 app.command("suite")(suite.suite)
 app.add_typer(thermal.app, name="thermal")
+for group in app, train.app, thermal.app:
+    for command in group.registered_commands:
+        command.cls = StrictCommand
 
 
 def _print_version(wanted: bool) -> None:

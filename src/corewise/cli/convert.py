@@ -5,7 +5,6 @@ import typer
 
 from corewise.cli.options import Force, Instructions
 from corewise.cli.output import note, progress_bar
-from corewise.errors import InputError
 from corewise.files import check_replaceable
 
 
@@ -21,9 +20,7 @@ def convert(
     from corewise.traces import open_trace, save_trace
 
     trace = open_trace(source)
-    if target.exists() and target.samefile(source):
-        raise InputError(f"{target}: is the trace that is being read")
-    check_replaceable(target, force)
+    check_replaceable(target, force, [source])
     if instructions is not None:
         trace = trace.head(instructions)
     with progress_bar() as progress:

@@ -4,6 +4,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
+
+from corewise.errors import InputError
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a repeated option, of which Click would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in dict.fromkeys(given):
+            if (
+                isinstance(option, TyperOption)
+                and not (option.multiple or option.is_flag)
+                and given.count(option) > 1
+            ):
+                raise InputError(f"{option.opts[-1]} is given twice, and takes one value")
+        return super().parse_args(ctx, args)
 
 
 def _count(typed: str) -> int:

@@ -28,7 +28,8 @@ def prefetcher(
     from corewise.studies.policies.prefetchers import parse_choice
     from corewise.studies.training import trained_prefetcher
 
-    _check(output, force)
+    check_destination(output)
+    check_replaceable(output, force, traces)
     choice, config = parse_choice(typed), load_machine(machine).config
     with progress_bar() as progress:
         trained_prefetcher(choice, traces, config, instructions, seed, progress).save(output)
@@ -55,13 +56,9 @@ def scheduler(
     from corewise.studies.scheduling.cases import Case
     from corewise.studies.training import trained_scheduler
 
-    _check(output, force)
+    check_destination(output)
+    check_replaceable(output, force)
     case = validated(Case, key_values(",".join(changes or []), "--set"), "--set")
     with progress_bar() as progress:
         trained_scheduler(parse_scheduler(typed), case, seed, progress).save(output)
     note(f"Wrote {output}")
-
-
-def _check(output: Path, force: bool) -> None:
-    check_destination(output)
-    check_replaceable(output, force)

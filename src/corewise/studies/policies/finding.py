@@ -57,6 +57,8 @@ def checked_class(kind: object, base: type[Policy], hooks: Sequence[str]) -> typ
             raise mistake_in(method, unknown("hook", hook, hooks))
         if hook in hooks:
             _check_parameters(method, list(inspect.signature(getattr(base, hook)).parameters))
+    if all(getattr(kind, hook) is getattr(base, hook) for hook in hooks):
+        raise InputError(f"{kind.__name__}: defines none of the hooks {', '.join(hooks)}")
     return kind
 
 
