@@ -1,6 +1,7 @@
 """Runs of schedulers as a table for each scenario, with differences from the baseline paired by seed."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class Table:
 
     def __init__(self, title: str, runs: list[Result]) -> None:
         self.title, self.runs = printable(title), _grouped(runs, "scheduler")
-        self.schedulers = list(self.runs)
+        self.schedulers, self.seeds = list(self.runs), {run["seed"] for run in runs}
         self.baseline = BASELINE if BASELINE in self.runs else self.schedulers[0]
         self._baselines = {_pairing(run): run for run in self.runs[self.baseline]}
         # A mean without the runs that failed could not be compared with the others.
@@ -116,13 +117,13 @@ class ThermalSummary:
         self.runs = runs
         self.tables = [Table(title, members) for title, members in _grouped(runs, "scenario").items()]
         self.seeds = list(dict.fromkeys(run["seed"] for run in runs))
-        self.notes = [f"Changes are from {self.tables[0].baseline}."]
-        if len(self.seeds) > 1:
-            self.notes[0] += f" ± is the 95% interval over {len(self.seeds)} seeds."
+        self.notes = [_on_changes(self.tables)]
         if any(table.incomplete for table in self.tables):
             self.notes.append("- marks a scheduler of which some runs failed.")
         if any(run.get("unfinished") for run in runs):
             self.notes.append("> marks a lower bound: some tasks were still queued when the run ended.")
+        self.notes += _on_idle_schedulers(self.tables)
+        self.notes += [printable(note) for run in runs for note in run.get("notes", [])]
 
     def settings(self) -> dict[str, object]:
         """Those of each scheduler and each case, and the versions, as far as the runs record them."""
@@ -137,6 +138,28 @@ class ThermalSummary:
         if "versions" in self.runs[0]:
             found["versions"] = self.runs[0]["versions"]
         return found
+
+
+def _on_changes(tables: list[Table]) -> str:
+    """The tables of a live log may differ in their baselines and their seeds."""
+    baseline, *others = {table.baseline for table in tables}
+    if others:
+        has_usual = BASELINE in (baseline, *others)
+        baseline = f"{BASELINE}, or else from " * has_usual + "each table's first row"
+    note = f"Changes are from {baseline}."
+    if counts := {len(table.seeds) for table in tables} - {1}:
+        span = f"each table's {min(counts)} to " * (len(counts) > 1)
+        note += f" ± is the 95% interval over {span}{max(counts)} seeds."
+    return note
+
+
+def _on_idle_schedulers(tables: list[Table]) -> Iterator[str]:
+    """Live jobs that are brief, idle or too many are never placed."""
+    for number, table in enumerate(tables, 1):
+        where = f" of table {number}" * (len(tables) > 1)
+        for name, runs in table.runs.items():
+            if idle := sum(run.get("placements") == 0 for run in runs):
+                yield f"{name} placed no job in {idle} of {len(runs)} rounds{where}, so Linux ran those."
 
 
 def _grouped(runs: list[Result], key: str) -> dict[str, list[Result]]:
