@@ -51,4 +51,6 @@ def _opened(path: Path) -> int:
         raise InputError(f"{path}: {error.strerror}") from None
     if os.pread(file, len(_OPENING), 0) not in (b"", _OPENING):
         raise InputError(f"{path}: exists, and is not a log of live runs")
+    while file <= 2:  # It has taken the number of a closed standard stream, which the supervisor replaces.
+        file = os.dup(file)
     return file
