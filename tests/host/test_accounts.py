@@ -1,5 +1,7 @@
 import json
 import shutil
+import sys
+from dataclasses import replace
 
 import pytest
 from host.trees import Tree
@@ -8,8 +10,10 @@ from thermal_support import files_limited_to, survivors_of_damage
 
 from corewise.errors import InputError
 from corewise.host.log import Log
+from corewise.host.plan import Plan
 from corewise.host.results import read_results
 from corewise.learning.state import load_state
+from corewise.report.thermal.summary import ThermalSummary
 from corewise.studies.policies.schedulers import parse_scheduler
 from corewise.thermal.view import Topology
 
@@ -26,10 +30,41 @@ def write_log(path, *runs):
     return path
 
 
-def records(scheduler, version=1):
-    begin = {"scheduler": scheduler, "settings": {}, "simulated": False, "sensor_of": [0, 0, 1, -1]}
+WHOLE = {"status": 0, "interrupted": False}
+
+
+def beginning(scheduler, jobs="a", version=1):
+    machine = {"simulated": False, "sensor_of": [0, 0, 1, -1]}
+    return 0, "begin", {"version": version, "scheduler": scheduler, "settings": {}, "jobs": jobs, **machine}
+
+
+def run_of(scheduler, *seconds, jobs="a", last=WHOLE, pins=True):
+    """A round of one job for each of `seconds`: a plain run, or a warm-up and pairs. `last` may be None."""
+    pairs = [(None, False), (0, False), (0, True), (1, True), (1, False)]
+    events, now = [beginning(scheduler, jobs)], 0
+    for (pair, scheduled), length in zip(pairs if seconds[1:] else [(0, True)], seconds, strict=False):
+        events += [(now, "round", {"pair": pair, "scheduled": scheduled}), (now, "start", {"job": 1})]
+        events += [(now, "pin", {"job": 1})] * (scheduled and pins)
+        now += length
+        events += [(now, "readings", {"celsius": [50, 60]}), (now, "end", {"job": 1}), (now, "finish", WHOLE)]
+    return events[:-1] + [(now, "finish", last)] * bool(last)
+
+
+def reported(folder, *runs):
+    """Each table's rows of response time and its change, and the notes."""
+    summary = ThermalSummary(read_results(write_log(folder / "log", *runs)))
     return [
-        (0, "begin", begin | {"version": version}),
+        {
+            name: tuple(table.estimate(name, "mean_response_s", change).mean for change in (False, True))
+            for name in table.schedulers
+        }
+        for table in summary.tables
+    ], summary.notes
+
+
+def records(scheduler, version=1):
+    return [
+        beginning(scheduler, version=version),
         (0.5, "readings", {"celsius": [99, 99]}),
         (1, "round", {"pair": 0, "scheduled": True}),
         (1, "start", {"job": 1}),
@@ -37,6 +72,7 @@ def records(scheduler, version=1):
         (2, "readings", {"celsius": [50, 60]}),
         (3, "end", {"job": 2}),
         (4.5, "end", {"job": 1}),
+        (4.5, "finish", WHOLE),
         (5, "readings", {"celsius": [70, None]}),
         (6, "readings", {"celsius": [99, 99]}),
     ]
@@ -48,13 +84,61 @@ def test_a_round_is_weighted_by_time_and_holds_only_its_own_readings(tmp_path):
     assert (result["cores_c"], result["mean_response_s"]) == ([65, 65, 60], (1 + 3.5) / 2)
 
 
-def test_runs_in_one_log_are_paired_in_order(tmp_path):
-    results = read_results(write_log(tmp_path / "log", *map(records, ["releta", "coolest", "releta"])))
-    assert [(each["scheduler"], each["seed"]) for each in results] == [
-        ("releta", 0),
-        ("coolest", 0),
-        ("releta", 1),
-    ]
+def test_plain_runs_of_the_same_jobs_are_paired_in_order(tmp_path):
+    runs = run_of("releta", 1), run_of("dsm", 9, jobs="b"), run_of("dsm", 2), run_of("releta", 5)
+    assert reported(tmp_path, *runs) == (
+        [{"releta": (1, 0), "dsm": (2, 100)}, {"dsm": (9, 0)}, {"releta": (5, 0)}],
+        ["Changes are from each table's first row."],
+    )
+
+
+def test_pairs_are_pooled_only_with_pairs_of_the_same_scheduler_and_jobs(tmp_path):
+    runs = [run_of("dsm", 9, 1, 2), run_of("dsm", 7), run_of("releta", 9, 4, 2), run_of("dsm", 9, 3, 6)]
+    assert reported(tmp_path, *runs, run_of("dsm", 9, 8, 8, jobs="b")) == (
+        [
+            {"linux": (2, 0), "dsm": (4, 100)},
+            {"dsm": (7, 0)},
+            {"linux": (4, 0), "releta": (2, -50)},
+            {"linux": (8, 0), "dsm": (8, 0)},
+        ],
+        ["Changes are from linux, or else from each table's first row. ± is the 95% interval over 2 seeds."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        (WHOLE | {"status": 3}, "a job failed"),
+        (WHOLE | {"interrupted": True}, "the run was interrupted"),
+        (None, "the scheduler failed"),
+    ],
+)
+def test_a_spoilt_round_is_left_out_with_its_pair(tmp_path, last, cause):
+    tables, notes = reported(tmp_path, run_of("dsm", 9, 2, 3, 3, 1, last=last))
+    assert tables == [{"linux": (2, 0), "dsm": (3, 50)}]
+    assert notes[1].startswith(f"Left out 1 pair of dsm: {cause}")
+    with pytest.raises(InputError, match=f"Left out 1 run of dsm: {cause}"):
+        reported(tmp_path, run_of("dsm", 1, last=last))
+
+
+def test_half_a_pair_is_left_out(tmp_path):
+    assert reported(tmp_path, run_of("dsm", 9, 2, 3, 7))[0] == [{"linux": (2, 0), "dsm": (3, 50)}]
+
+
+def test_a_scheduler_that_placed_nothing_is_pointed_out(tmp_path):
+    notes = reported(tmp_path, run_of("dsm", 1, 1, 1, pins=False))[1]
+    assert notes[1:] == ["dsm placed no job in 1 of 1 rounds, so Linux ran those."]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_the_digest_tells_different_work_apart(tmp_path, monkeypatch):
+    plan = Plan({1: ["a"], 2: ["b"]}, "dsm", None, print, parallel=2)
+    same = replace(plan, jobs={3: ["a"], 4: ["b"]}, scheduler="releta", parallel=8, pairs=2)
+    changes = {"jobs": {1: ["a"], 2: ["c"]}, "parallel": 1, "cpus_per_job": 1, "input_file": tmp_path}
+    digests = [replace(plan, **{key: value}).digest for key, value in changes.items()] + [plan.digest]
+    assert same.digest == plan.digest
+    monkeypatch.chdir(tmp_path)
+    assert len({*digests, plan.digest}) == 6
 
 
 @pytest.mark.parametrize(

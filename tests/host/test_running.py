@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from host.trees import Tree
 
+from corewise.host.results import read_results
 from corewise.learning.state import load_state
 
 pytestmark = pytest.mark.skipif(
@@ -43,6 +44,18 @@ class Exits(Last):
     def adjust(self, view):
         if os.path.exists("now"):
             os._exit(1)
+
+class FailsToBuild(Last):
+    def __init__(self):
+        raise RuntimeError("a mistake")
+
+class FailsInSecondPair(Last):
+    starts = 0
+
+    def on_start(self, view):
+        self.starts += 1
+        if self.starts == 2:
+            os.kill(os.getpid(), 9)
 
 class Hangs(Last):
     def adjust(self, view):
@@ -348,6 +361,56 @@ def test_a_kill_while_saving_leaves_the_state_whole(machine):
     assert machine.run(*arguments)[0] == 0
     assert load_state(*machine.folder.glob("state/*/.*.part")).arrays["placed"] == 2
     assert load_state(*machine.folder.glob("state/*/*.state")).arrays["placed"] == 1
+
+
+def test_every_round_reads_the_same_input(machine):
+    (machine.folder / "input").write_text("read already\na\n")
+    with (machine.folder / "input").open("rb", buffering=0) as file:
+        file.readline()
+        status, output, table = machine.run(*LAST, "--ab", 1, "--", "cat", stdin=file, feed=None)
+    assert (status, output) == (0, "a\n" * 3)
+    assert "placed no job in 1 of 1 rounds" in table
+
+
+def test_a_comparison_ignores_an_idle_pipe_and_refuses_one_with_input(machine):
+    reader, writer = os.pipe()
+    # The job's `cat` would wait for ever on the pipe, and its `echo` is a writer that starts late.
+    arguments = *LAST, "--ab", 1, "--", "sh", "-c", f"cat; echo ran; echo late >/dev/fd/{writer}"
+    for output in "ran\n" * 3, "":
+        result = machine.run(*arguments, stdin=reader, feed=None, pass_fds=[writer])
+        assert result[:2] == (2, output)
+        assert "cannot repeat input from a pipe" in result[2]
+    os.close(reader)
+    os.close(writer)
+
+
+@pytest.mark.parametrize(("scheduler", "rounds"), [("FailsToBuild", 0), ("FailsInSecondPair", 4)])
+def test_a_comparison_is_abandoned_when_its_scheduler_fails(machine, scheduler, rounds):
+    arguments = "-s", f"mine.py:{scheduler}", "--ab", 3, "--cpus-per-job", 1, "--log", "log", "--", "echo"
+    status, output, errors = machine.run(*arguments)
+    assert (status, output, errors.count("\n")) == (1, "\n" * rounds, 2)
+    assert errors.endswith("the scheduler failed, so the comparison was abandoned\n")
+    if rounds:
+        first, _ = read_results(machine.folder / "log")
+        assert "Left out 1 pair" in first["notes"][0]
+
+
+def test_an_interrupt_spoils_a_round_even_if_the_job_ends_well(machine):
+    script = "[ -e 2 ] && { trap '' TERM; kill $PPID; }; [ -e 1 ] && touch 2; touch 1"
+    result = machine.run(*LAST, "--ab", 1, "--log", "log", "--", "sh", "-c", script)
+    assert result == (-15, "", "corewise: the run was interrupted, so the comparison was abandoned\n")
+    assert [each["interrupted"] for each in machine.logged("finish")] == [False, False, True]
+
+
+def test_a_log_is_kept_with_standard_input_closed(machine):
+    assert machine.run(*LAST, "--log", "log", "--", "true", preexec_fn=lambda: os.close(0)) == (0, "", "")
+    assert machine.logged("done")
+
+
+def test_without_sensors_the_lack_of_a_log_is_mentioned(machine):
+    for sensor in machine.sensors.values():
+        sensor.unlink()
+    assert machine.run("--log", "log", "--", "true")[2].endswith("and writing nothing to log\n")
 
 
 def test_simulated_temperatures_follow_the_load_into_the_report(machine):

@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -41,6 +42,7 @@ class Launcher:
         self._running: dict[int, int] = {}
         self._statuses: dict[int, int] = {}
         self._ended_by, self._ready = 0, False
+        self._after_failure = "" if plan.pairs else "; jobs run unpinned"
         self._channel: Channel | None = None
         self._supervisor, self._brood = 0, Brood()
         self._ending = {number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN}
@@ -51,17 +53,31 @@ class Launcher:
 
     def run(self) -> int:
         """The status of the first job in the file that failed. A signal's is its number, negated."""
-        if self._plan.pairs or self._plan.cpus_per_job:
+        if self._plan.cpus_per_job:
             self._ready = bool(self._answer())
-        for pair, scheduled in self._plan.rounds:
-            self._tell("round", pair, scheduled)
-            status = self._run_round(scheduled)
-            if status or not self._channel:
-                break
+        status = self._run_round(0, scheduled=True)
         self._dismiss_supervisor()
         return status
 
-    def _run_round(self, scheduled: bool) -> int:
+    def compare(self, rewind_input: Callable[[], object]) -> int:
+        """Run every round. The status is 0 only if all were whole, and the scheduler lasted through them."""
+        status = 0
+        whole = self._ready = bool(self._answer())
+        for pair, scheduled in self._plan.rounds:
+            if whole:
+                rewind_input()
+                status = self._run_round(pair, scheduled)
+                whole = not status and bool(self._answer())
+        self._dismiss_supervisor()
+        if whole:
+            return 0
+        cause = "a job failed" if status else "the scheduler failed"
+        cause = "the run was interrupted" if self._ended_by else cause
+        self._plan.note(f"corewise: {cause}, so the comparison was abandoned")
+        return status or -self._ended_by or 1
+
+    def _run_round(self, pair: int | None, scheduled: bool) -> int:
+        self._tell("round", pair, scheduled)
         for job in self._plan.jobs:
             while self._attend(None if len(self._running) >= self._plan.parallel else 0):
                 pass
@@ -75,7 +91,9 @@ class Launcher:
             self._start(job, cpus)
         while self._running:
             self._attend(None)
-        return next((status for _, status in sorted(self._statuses.items()) if status), 0)
+        status = next((status for _, status in sorted(self._statuses.items()) if status), 0)
+        self._tell("finish", status, bool(self._ended_by))
+        return status
 
     def _start(self, job: int, cpus: list[int]) -> None:
         arguments = self._plan.jobs[job]
@@ -140,18 +158,20 @@ class Launcher:
         if status != TIDY_EXIT:
             ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
             cause = "hung" if status == -signal.SIGALRM else ending
-            self._plan.note(f"corewise: the scheduler {cause}; jobs run unpinned")
+            self._plan.note(f"corewise: the scheduler {cause}{self._after_failure}")
 
     def _tell(self, kind: str, *facts: object) -> None:
         if self._channel:
             self._channel.send(kind, time.monotonic(), *facts)
 
     def _answer(self) -> list[Any] | None:
-        with suppress(EOFError):
-            while self._channel and not self._ended_by:
+        while self._channel and not self._ended_by:
+            try:
                 if message := self._channel.receive(ANSWER_POLL_S):
                     return message
                 self._attend(0)
+            except EOFError:  # The supervisor is ending, and its status will say why.
+                self._attend(ANSWER_POLL_S)
         return None
 
     def _has_loaded(self) -> bool:
@@ -189,6 +209,8 @@ class Launcher:
 
             Supervisor(self._plan, hardware, self._log, channel, activity, self._brood).serve()
         except BaseException as error:
-            self._plan.note(f"corewise: the scheduler failed; jobs run unpinned: {str(error) or repr(error)}")
+            self._plan.note(
+                f"corewise: the scheduler failed{self._after_failure}: {str(error) or repr(error)}"
+            )
         finally:
             os._exit(TIDY_EXIT)

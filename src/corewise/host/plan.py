@@ -1,5 +1,7 @@
 """What to run, and how."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,16 +42,24 @@ class Plan:
     simulate: bool = False
     pairs: int = 0
     """If not 0, run everything this many times with the scheduler and as many without."""
+    input_file: Path | None = None
+
+    @property
+    def digest(self) -> str:
+        """The same for two runs only if they do the same work, so that their figures can be compared."""
+        setting = Path("/proc/self/cwd").readlink(), self.input_file, sorted(os.sched_getaffinity(0))
+        work = list(self.jobs.values()), min(self.parallel, len(self.jobs)), self.cpus_per_job
+        return hashlib.sha256(ascii((setting, work)).encode()).hexdigest()[:8]
 
     @property
     def rounds(self) -> list[tuple[int | None, bool]]:
-        """The pair of each, and whether it is scheduled.
+        """Those of a comparison: the pair of each, and whether it is scheduled.
 
         A first round in no pair warms the chip and the caches, and the order ABBA cancels a steady drift.
         """
         orders = (False, True), (True, False)
         paired = [(pair, scheduled) for pair in range(self.pairs) for scheduled in orders[pair % 2]]
-        return [(None, False), *paired] if paired else [(0, True)]
+        return [(None, False), *paired]
 
 
 def read_jobs(path: Path) -> dict[int, list[str]]:

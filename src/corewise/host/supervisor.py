@@ -65,6 +65,7 @@ class Supervisor:
             corewise=__version__,
             scheduler=plan.scheduler,
             settings=choice.settings,
+            jobs=plan.digest,
             simulated=plan.simulate,
             cpus=[cpu.number for cpu in hardware.cpus],
             sensor_of=topology.sensor_of,
@@ -143,6 +144,10 @@ class Supervisor:
         if scheduled:
             self._placer.start(time.monotonic())
             self._placer.observe(time.monotonic(), self._activity)
+
+    def _on_finish(self, at_s: float, status: int, interrupted: bool) -> None:
+        self._log.write("finish", at_s, status=status, interrupted=interrupted)
+        self._channel.send("finished")
 
     def _on_place(self, at_s: float, job: int) -> None:
         assert isinstance(self._way, Pinning)

@@ -57,6 +57,8 @@ def run(
     """Run real programs where a scheduler puts them."""
     if sys.platform != "linux":
         raise InputError("live mode needs Linux")
+    from corewise.children import end_as
+    from corewise.host.feed import input_file
     from corewise.host.plan import Plan, read_jobs
     from corewise.schedulers import CATALOGUE
 
@@ -79,8 +81,10 @@ def run(
         cpus_per_job=cpus_per_job,
         simulate=simulate,
         pairs=pairs or 0,
+        input_file=input_file(),
     )
-    _launch(plan, _hardware(plan, root, sensor_map), log)
+    hardware = _hardware(plan, root, sensor_map, log)
+    end_as((_compare if pairs else _launch)(plan, hardware, log))
 
 
 def _aside(text: str) -> None:
@@ -96,7 +100,7 @@ def _choice(typed: str) -> "Choice":
     return parse_scheduler(typed)
 
 
-def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | None":
+def _hardware(plan: "Plan", root: Path, sensor_map: Path | None, log: Path | None) -> "Hardware | None":
     """None, after saying why, if nothing can be scheduled here."""
     from corewise.host.processes import can_watch
     from corewise.host.sensing.hardware import Hardware
@@ -112,28 +116,33 @@ def _hardware(plan: "Plan", root: Path, sensor_map: Path | None) -> "Hardware | 
         lack = "no usable CPU temperature sensors"
     if plan.pairs:
         raise InputError(f"--ab has nothing to compare: {lack}")
-    _aside(f"corewise: {lack}; running unpinned")
+    _aside(f"corewise: {lack}; running unpinned" + f", and writing nothing to {log}" * bool(log))
     return None
 
 
-def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> None:
-    from corewise.children import end_as
+def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> int:
     from corewise.host.child import become
     from corewise.host.launcher import Launcher
     from corewise.host.log import Log
 
     if not hardware and not plan.from_file:
         become(plan.jobs[1], _aside)
+    return Launcher(plan, hardware, Log(log_path if hardware else None)).run()
+
+
+def _compare(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> int:
+    from corewise.host.feed import repeated_input
+    from corewise.host.launcher import Launcher
+    from corewise.host.log import Log
+
     with ExitStack() as scratch:
-        if plan.pairs and not log_path:
-            log_path = Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
-        log = Log(log_path if hardware else None)
-        status = Launcher(plan, hardware, log).run()
-        if plan.pairs and status:
-            _aside("corewise: a job failed, so the comparison was abandoned")
-        elif plan.pairs and log_path:
+        log_path = log_path or Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
+        with repeated_input() as rewind:
+            log = Log(log_path)
+            status = Launcher(plan, hardware, log).compare(rewind)
+        if not status:
             from corewise.host.results import read_results
 
             with redirect_stdout(sys.stderr):  # Standard output is the jobs'.
                 show(read_results(log_path, log.run))
-    end_as(status)
+    return status
