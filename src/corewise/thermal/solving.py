@@ -36,7 +36,7 @@ def solve_trace(
         raise InputError("grid_steady_file and grid_transient_file need model_type grid")
     ttrace = Path(ttrace) if ttrace else None
     check_outputs(config, outputs=[ttrace], inputs=[Path(ptrace)])
-    model, trace = ThermalModel(floorplan, config), PowerTrace(ptrace, floorplan)
+    trace, model = PowerTrace(ptrace, floorplan), ThermalModel(floorplan, config)
     try:
         with ExitStack() as stack:
             return _solve(model, trace, ttrace, _Outputs(stack, [ttrace, *config.outputs]))

@@ -10,7 +10,7 @@ from corewise.errors import InputError
 
 PASSAGE_CHARACTERS, MOST_LINE_CHARACTERS = 1 << 18, 1 << 20
 # Spreadsheets part columns with commas or semicolons, and may quote them.
-SEPARATORS_TO_SPACES = str.maketrans(',;"', "   ")
+_SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 # A spreadsheet's #N/A or #DIV/0! is no comment: in the first column it would hide a whole row.
 COMMENT = re.compile(r'#(?<![^\s,;"]#)(?!N/A|(?:DIV/0|NAME|NULL|NUM|REF|VALUE)[!?]).*')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -49,12 +49,20 @@ def records(path: str | Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def fields(line: str, place: str) -> list[str]:
-    content = COMMENT.sub("", line)
-    words = content.replace(";", " ").split()
-    for word in words if len(words) > 1 and "," in content else ():
-        if _DECIMAL_COMMA.fullmatch(word.strip('"')):
+    return [cell for cell in cells(line, place) if cell]
+
+
+def cells(line: str, place: str) -> list[str]:
+    """The fields, and the empty cells before and between them."""
+    content = COMMENT.sub("", line).strip()
+    unquoted = content.replace('"', " ")
+    for word in unquoted.replace(";", " ").split() if "," in content else ():
+        if word != content and _DECIMAL_COMMA.fullmatch(word):
             raise InputError(f"{place}: {word} has a comma in it; write numbers with a decimal point")
-    return content.translate(SEPARATORS_TO_SPACES).split()
+    found = _SEPARATOR.split(unquoted.strip())
+    while found and not found[-1]:
+        found.pop()
+    return found
 
 
 def is_number(field: str) -> bool:

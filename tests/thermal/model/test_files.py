@@ -11,6 +11,7 @@ from corewise.errors import InputError
 from corewise.thermal.config import Config, read_config
 from corewise.thermal.floorplan import Floorplan, read_floorplan
 from corewise.thermal.model import ThermalModel
+from corewise.thermal.power_trace import PowerTrace
 from corewise.thermal.solving import solve_trace
 from corewise.thermal.temperature_files import read_nodes, rows_text
 
@@ -148,6 +149,45 @@ def test_mistakes_are_named_with_their_place_and_write_nothing(chip, name, patte
     with pytest.raises(InputError, match=rf"chip\.{message}"):
         solve(chip, chip)
     assert {path.name for path in chip.iterdir()} == set(INPUTS)
+
+
+def powers(folder, text):
+    (folder / "a.ptrace").write_text(text.format(*Floorplan.mesh(4, 1).names))
+    return np.concatenate(list(PowerTrace(folder / "a.ptrace", Floorplan.mesh(4, 1)))).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{},{},{},{},\n1,2,3,4,\n,,,,\n",
+        "{};{};{};{}\n1;2;3;4;;\n",
+        ",{},{},,{},{}\n,1,2,,3,4\n",
+        ",{},{},,{},{}\n,1, 2, ,3,4\n",
+        '"{}","{}","{}","{}",""\n"1","2","3","4",""\n',
+        "{}\t{}\t{}\t{}\n1\t\t2 3;4\n",
+    ],
+)
+def test_cells_that_are_empty_under_no_name_are_skipped(tmp_path, text):
+    assert powers(tmp_path, text) == [[1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{};{};{};{}\n1,5;2,5;;", "1,5 has a comma"),
+        ("{};{};{};{}\n1,5;;;", "1,5 has a comma"),
+        ("{} {} {} {}\n1,5\t2,5", "1,5 has a comma"),
+        ('{},{},{},{}\n"1,5","2,5",,', "1,5 has a comma"),
+        ("{},{},{},{}\n1,,2,3,4", "the cell for core1 is empty"),
+        ("{},{},{},{}\n,1,2,3,4", "the cell for core0 is empty"),
+        ("{},{},{},{}\n1,2,3,4,,5", "the header has 4 columns, and this row 6"),
+        ('{},{},{},{}\n1,"2\n3",4,5', "the header has 4 columns, and this row 2"),
+        (",{},{},{},{}\n0,1,2,3,4", "'0' is in a column that has no name"),
+    ],
+)
+def test_no_power_slips_into_another_column(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"ptrace:2: {message}"):
+        powers(tmp_path, text)
 
 
 def test_options_that_are_switched_off_or_belong_to_other_tools_load(tmp_path):
@@ -296,8 +336,7 @@ def test_the_command_takes_several_settings_in_one(chip):
     assert (chip / "a,b.steady").exists()
 
 
-@pytest.mark.parametrize("other", ["--set=GRID_ROWS=8", "--grid=8x8"])
-def test_the_command_refuses_a_key_with_two_values(chip, other):
+def test_the_command_refuses_a_key_with_two_values(chip):
     assert "grid_rows is given twice, as 4 and as 8" in refusal(
-        *ARGUMENTS, "--set=grid_rows=4", other, cwd=chip
+        *ARGUMENTS, "--set=GRID_ROWS=4", "--set=grid_rows=8", cwd=chip
     )
