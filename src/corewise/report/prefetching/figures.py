@@ -116,7 +116,7 @@ def curves(summary: Summary, metric: str) -> Figure:
     """`metric` is "speed-up", or a rate that each point of a run's curve has."""
     traces = summary.traces_with_curves()[:MOST_CURVES]
     columns = min(CURVES_PER_ROW, len(traces))
-    rows = -(-len(traces) // columns)
+    rows, label = -(-len(traces) // columns), "L1D coverage" if metric == "coverage" else metric
     figure = new_figure(0.6 + 1.9 * rows)
     drawn: list[Any] = []
     for number, trace in enumerate(traces, 1):
@@ -134,7 +134,7 @@ def curves(summary: Summary, metric: str) -> Figure:
         axes.set(
             title=shortened(trace).replace(" on ", "\non ", len(summary.machines) > 1),
             xlim=(0, millions[-1]),
-            ylabel=metric if (number - 1) % columns == 0 else "",
+            ylabel=label if (number - 1) % columns == 0 else "",
         )
         axes.grid(axis="y")
         if metric != "speed-up":

@@ -8,7 +8,7 @@ from statistics import fmean, geometric_mean
 
 from corewise.errors import printable
 from corewise.machine.config import LEVELS
-from corewise.machine.measurement import Result
+from corewise.machine.measurement import Result, coverage_of, rates_of
 from corewise.report.intervals import margin_of
 from corewise.report.prefetching.simpoints import by_program
 from corewise.studies.policies.prefetchers import NO_PREFETCHER
@@ -41,7 +41,9 @@ class Column:
         return self.mean(values) if values else None
 
     def text(self, cell: Cell) -> str:
-        value = self.value(cell)
+        return self.written(self.value(cell))
+
+    def written(self, value: float | None) -> str:
         return "-" if value is None else format(value, self.form)
 
     def margin(self, cell: Cell) -> float:
@@ -56,8 +58,15 @@ class Column:
         return self.text(cell) + f" ±{margin:{self.form}}" * (margin > 0)
 
 
-def _of_first_prefetcher(metric: str) -> Callable[[Result], float | None]:
-    return lambda run: next((each[metric] for each in run["prefetchers"].values()), None)
+def _rate(metric: str) -> Column:
+    return Column(metric, lambda run: _rates(run)[metric] if run["prefetchers"] else None, ".0%")
+
+
+def _rates(run: Result) -> dict[str, float | None]:
+    """Of all its prefetchers together. A miss above the lowest may yet be covered, so it does not count."""
+    caches = [run["caches"][level] for level in LEVELS if level in run["prefetchers"]]
+    counts = {"covered": sum(cache["covered"] for cache in caches), "misses": caches[-1]["misses"]}
+    return {"coverage": coverage_of(counts), **rates_of(fates_of([run]))}
 
 
 def mpki(level: str) -> Column:
@@ -70,9 +79,7 @@ MIX_SCORES = [
     Column("weighted speed-up", lambda run: run.get("weighted_speedup"), ".3f"),
     Column("harmonic speed-up", lambda run: run.get("harmonic_speedup"), ".3f"),
 ]
-RATES = [
-    Column(metric, _of_first_prefetcher(metric), ".0%") for metric in ("coverage", "accuracy", "timeliness")
-]
+RATES = [_rate(metric) for metric in ("coverage", "accuracy", "timeliness")]
 TRAFFIC = Column("DRAM B/KI", lambda run: 1000 * run["dram"]["bytes"] / run["instructions"], ",.0f")
 ENERGY = Column("energy nJ/I", lambda run: run["energy"]["total"], ".2f")
 STORAGE = Column("storage KiB", lambda run: storage_bytes_of(run) / 1024, ",.1f")
@@ -136,7 +143,8 @@ class Summary:
         return runs if len(runs) == len(traces) * len(self.seeds) else []
 
     def relative_traffic(self, cell: Cell) -> float | None:
-        return relative_traffic(cell, [self._baselines[pairing_of(run)] for run in cell])
+        baselines = [each for run in cell if (each := self._baselines.get(pairing_of(run)))]
+        return relative_traffic(cell, baselines) if len(baselines) == len(cell) else None
 
     def on_machine(self, prefetcher: str, machine: str, group: str) -> Cell:
         return self.whole(self.groups[self._on(group, machine)], printable(prefetcher))

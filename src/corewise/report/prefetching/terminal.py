@@ -72,5 +72,5 @@ def account_rows(accounts: list[Result]) -> list[list[str]]:
             [f"  {fate.replace('_', ' ')}", *(f"{each['fates'][fate]:,}" for each in accounts)]
             for fate in accounts[0]["fates"]
         ),
-        *([rate.title, *(rate.text([{"prefetchers": {"": each}}]) for each in accounts)] for rate in RATES),
+        *([rate.title, *(rate.written(each[rate.title]) for each in accounts)] for rate in RATES),
     ]
