@@ -35,6 +35,33 @@ def test_compare_gives_what_the_command_does():
     assert corewise.run(SQLITE, "sms", **SHORT)["cycles"] == results[2]["cycles"]
 
 
+def test_the_rates_of_two_levels_are_those_of_both():
+    results = corewise.compare(SQLITE, ["next-line@l2", "ip-stride+next-line@l2"], **SHORT)
+    (_, lone, row), caches = results.to_frame().to_dict("records"), results[2]["caches"]
+    used, covered = row["timely"] + row["late"], caches["l1d"]["covered"] + caches["l2"]["covered"]
+    assert row["accuracy"] == used / (used + row["evicted_unused"] + row["pending"])
+    assert row["timeliness"] == row["timely"] / used
+    assert row["coverage"] == covered / (covered + caches["l2"]["misses"])
+    assert lone["coverage"] == results[1]["prefetchers"]["l2"]["coverage"]
+
+
+def test_means_need_no_baseline():
+    results = corewise.compare(SQLITE, "next-line", **SHORT)
+    rest = corewise.Results(results[1:])
+    assert rest.means()["speedup"].equals(results.means()["speedup"])
+    assert rest.means()["relative_traffic"].isna().all() and "next-line" in repr(rest)
+
+
+def test_a_file_that_is_spelt_in_two_ways_counts_once(monkeypatch):
+    monkeypatch.chdir(SQLITE.parent)
+    assert len(corewise.compare([SQLITE, SQLITE.name], "next-line", **SHORT)) == 2
+
+
+def test_a_mix_without_a_name_is_called_after_its_traces():
+    (run,) = corewise.compare([], "none", mixes=[[SQLITE, SQLITE]], warmup=0, instructions=1000)
+    assert run["trace"] == "sqlite + sqlite"
+
+
 def test_a_sweep_becomes_a_frame_and_a_figure():
     sweep = grid("next-line", degree=np.array([1, 2]), level=("l1d", "l2"))
     results = corewise.compare(SQLITE, sweep, seeds=range(2), **SHORT)
@@ -127,6 +154,8 @@ def test_batches_agree_with_info_on_a_real_program():
         (lambda: corewise.compare([], "sms"), "no trace"),
         (lambda: corewise.compare(SQLITE, []), "no policy"),
         (lambda: corewise.compare(SQLITE, "sms", seeds=[-1]), "a seed is"),
+        (lambda: corewise.compare([], "sms", mixes={"m": [SQLITE]}), "m: a mix has 2 to 8 traces"),
+        (lambda: corewise.compare(SQLITE, "sms", mixes={str(SQLITE): [SQLITE] * 2}), "its own name"),
         (lambda: corewise.run(SQLITE, warmup="lots"), "warmup: 'lots' is not a count"),
         (lambda: corewise.run(SQLITE, policy("next-line", degre=2)), "did you mean 'degree'"),
         (lambda: corewise.compare_schedulers("coolest", lod=0.5), "did you mean 'load'"),

@@ -151,6 +151,24 @@ def test_a_mistake_is_named(tmp_path, text, cause):
         plan_of(tmp_path)
 
 
+def test_a_trace_has_one_weight_however_it_is_spelt(tmp_path):
+    weights = f'p = {{ "a.cwt" = 1 }}\nq = {{ "../{tmp_path.name}/a.cwt" = 1 }}'
+    write_study(tmp_path, f'prefetchers = ["sms"]\n[simpoints]\n{weights}')
+    with pytest.raises(InputError, match="no other weight"):
+        plan_of(tmp_path)
+
+
+def test_a_pattern_for_traces_catches_no_mix(tmp_path):
+    groups = '[groups]\nalone = ["a*"]\nnamed = ["a + a"]\nmatched = ["* + *"]'
+    write_study(
+        tmp_path, f'traces = ["a.cwt"]\nprefetchers = ["sms"]\nmixes = [["a.cwt", "a.cwt"]]\n{groups}'
+    )
+    assert plan_of(tmp_path).groups == {
+        tmp_path / "a.cwt": ["alone", "all traces"],
+        "a + a": ["named", "matched"],
+    }
+
+
 def test_a_mix_is_scored_by_its_harmonic_speed_up_and_averaged_apart(tmp_path):
     write_study(tmp_path, 'traces = ["a.cwt"]\nprefetchers = ["next-line"]\nmixes = [["a.cwt", "b.cwt"]]')
     shutil.copy(POCKETSPHINX, tmp_path / "b.cwt")

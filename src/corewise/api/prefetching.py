@@ -23,6 +23,7 @@ from corewise.machine.loading import DEFAULT_PRESET, load_machine
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
 from corewise.studies.prefetching import explanation
 from corewise.studies.prefetching.runner import Plan, run_plan, run_together
+from corewise.studies.prefetching.trace_sets import mixes_of
 from corewise.studies.running.progress import Progress
 from corewise.studies.training import trained_prefetcher
 
@@ -58,17 +59,17 @@ def compare(
     traces: File | Iterable[File],
     prefetchers: Policies,
     *,
-    mixes: Mapping[str, Iterable[File]] | None = None,
+    mixes: Mapping[str, Iterable[File]] | Iterable[Iterable[File]] | None = None,
     machine: File | Iterable[File] = DEFAULT_PRESET,
     warmup: Count = None,
     instructions: Count = None,
     seeds: Seeds = 0,
     workers: int | None = None,
 ) -> Results:
-    """Run every trace and named mix with every prefetcher and with none, on every machine and seed."""
+    """Run every trace and mix with every prefetcher and with none, on every machine and seed."""
     machines = [load_machine(name) for name in dict.fromkeys(map(str, several(machine, "machine")))]
     chosen, window = by_label(prefetchers, prefetchers_of), _window(warmup, instructions)
-    mixed = {name: paths_of(paths) for name, paths in (mixes or {}).items()}
+    mixed = mixes_of(mixes or (), paths_of)
     alone = [] if mixed and not traces else paths_of(traces)
     plan = Plan(alone, chosen, machines, seeds_of(seeds), *window, mixes=mixed)
     return Results(run_plan(plan.with_baseline(), workers=workers_of(workers)))

@@ -1,5 +1,6 @@
 """The one path behind `run`, `compare`, `demo` and `study`: a plan goes in, and results come out."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,6 +67,8 @@ def run_plan(
     plan: Plan, progress: Progress | None = None, workers: int | None = None, cluster: str | None = None
 ) -> list[Result]:
     """With a store, runs that fail stop no others, and `FailedRunsError` is raised at the end."""
+    plan = replace(plan, traces=distinct(plan.traces))
+    _check_names(plan)
     subjects = len(plan.traces) + len(plan.mixes)
     if subjects * len(plan.prefetchers) * len(plan.machines) * len(plan.seeds) > MOST_RUNS:
         raise InputError(f"traces x prefetchers x machines x seeds is past the limit of {MOST_RUNS:,} runs")
@@ -78,7 +81,7 @@ def run_plan(
     ):
         windows = [
             with_copy(plan.window(path), traces[path], folder, number, by_content=bool(plan.store))
-            for number, path in enumerate(dict.fromkeys(plan.traces))
+            for number, path in enumerate(plan.traces)
         ]
         jobs = list(_jobs(plan, windows))
         counts = [FirstTouches(window) for window in windows if len(plan.prefetchers) > 1]
@@ -117,6 +120,19 @@ def run_together(plan: Plan, progress: Progress | None = None) -> Result:
         plan = replace(plan, traces=[], mixes={" + ".join(map(str, plan.traces)): plan.traces})
     (result,) = run_plan(plan, progress)
     return result
+
+
+def distinct(paths: Sequence[Path]) -> list[Path]:
+    """A file that is named in two ways counts once, under its last name."""
+    return list({os.path.realpath(path): path for path in paths}.values())
+
+
+def _check_names(plan: Plan) -> None:
+    """Results are told apart by these names."""
+    programs = {simpoint.program for simpoint in plan.simpoints.values()}
+    for name, count in Counter([*map(str, plan.traces), *programs, *plan.mixes]).items():
+        if count > 1:
+            raise InputError(f"{name!r} names more than one trace, program or mix; give each its own name")
 
 
 def _jobs(plan: Plan, windows: list[Window]) -> Iterator[tuple[Simulation | MixSimulation, Result]]:

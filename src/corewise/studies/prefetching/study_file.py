@@ -16,8 +16,15 @@ from corewise.studies import grids
 from corewise.studies.files import Count, Entries, Seed, study_path
 from corewise.studies.policies.prefetchers import parse_choices
 from corewise.studies.prefetching.machines import machines_of
-from corewise.studies.prefetching.runner import Plan
-from corewise.studies.prefetching.trace_sets import EVERY_TRACE, found, grouped, mixes_of, simpoints_of
+from corewise.studies.prefetching.runner import Plan, distinct
+from corewise.studies.prefetching.trace_sets import (
+    EVERY_TRACE,
+    cores_of,
+    found,
+    grouped,
+    mixes_of,
+    simpoints_of,
+)
 from corewise.studies.prefetching.window import WARM_UP_SHARE
 from corewise.workloads.store import chosen, path_of, record_missing
 from corewise.workloads.suite import WORKLOADS, groups_of
@@ -76,8 +83,8 @@ def _plan(study: Study, folder: Path, others: Sequence[Path], announce: Callable
     listed = others or [each for pattern in study.traces for each in found(pattern, folder, "traces")]
     typed = grids.policies(study.prefetchers)
     plan = Plan(
-        # A file that is named in two ways counts once, and keeps its weight.
-        traces=list({each.resolve(): each for each in [*listed, *suite_groups, *simpoints]}.values()),
+        # SimPoints come last, so that a file that is named twice keeps its weight.
+        traces=distinct([*listed, *suite_groups, *simpoints]),
         prefetchers={title: parse_choices(each, folder=folder) for title, each in typed.items()},
         machine=machines_of(study.machine, folder),
         seeds=list(dict.fromkeys(study.seeds)),
@@ -85,7 +92,7 @@ def _plan(study: Study, folder: Path, others: Sequence[Path], announce: Callable
         instructions=study.instructions,
         warmup_share=Fraction(str(study.warmup_share)),
         simpoints=simpoints,
-        mixes={} if others else mixes_of(study.mixes, folder),
+        mixes={} if others else mixes_of(study.mixes, lambda entries: cores_of(entries, folder)),
     )
     if not (plan.traces or plan.mixes):
         raise InputError("it names no traces, and nothing of the suite")

@@ -2,9 +2,10 @@
 
 import glob
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 
 from corewise.errors import InputError
 from corewise.machine.config import MOST_CORES
@@ -15,6 +16,7 @@ from corewise.workloads.store import chosen, path_of
 from corewise.workloads.suite import GROUPS, WORKLOADS
 
 EVERY_TRACE = "all traces"
+Cores = TypeVar("Cores")
 
 
 def matches(pattern: str, folder: Path) -> list[Path]:
@@ -34,34 +36,40 @@ def found(pattern: str, folder: Path, place: str) -> list[Path]:
 
 def simpoints_of(programs: Mapping[str, Mapping[str, float]], folder: Path) -> dict[Path, SimPoint]:
     """A program's weights are scaled to sum to 1."""
-    simpoints = {}
+    simpoints, weighted = {}, set()
     for program, weights in programs.items():
         for pattern, weight in weights.items():
             path, *more = found(pattern, folder, f"simpoints: {program}")
-            if more or path in simpoints:
+            if more or path.resolve() in weighted:
                 raise InputError(
                     f"simpoints: {program}: {pattern!r} must name one trace that has no other weight"
                 )
+            weighted.add(path.resolve())
             simpoints[path] = SimPoint(program, weight / sum(weights.values()))
     return simpoints
 
 
-def mixes_of(
-    mixes: Mapping[str, Sequence[str]] | Sequence[Sequence[str]], folder: Path
-) -> dict[str, list[Path]]:
+def cores_of(entries: Sequence[str], folder: Path) -> list[Path]:
     """A core is a workload of the suite or a path, and a pattern gives a core to each match."""
+    return [
+        path
+        for entry in entries
+        for path in ([path_of(WORKLOADS[entry])] if entry in WORKLOADS else found(entry, folder, "mixes"))
+    ]
+
+
+def mixes_of(
+    mixes: Mapping[str, Cores] | Iterable[Cores], paths_of: Callable[[Cores], list[Path]]
+) -> dict[str, list[Path]]:
+    """One that has no name is called after its traces."""
     result: dict[str, list[Path]] = {}
-    for name, entries in mixes.items() if isinstance(mixes, Mapping) else (("", each) for each in mixes):
-        paths = [
-            path
-            for entry in entries
-            for path in ([path_of(WORKLOADS[entry])] if entry in WORKLOADS else found(entry, folder, "mixes"))
-        ]
-        name = name or " + ".join(map(short_name, paths))
+    for given, cores in mixes.items() if isinstance(mixes, Mapping) else (("", each) for each in mixes):
+        paths = paths_of(cores)
+        name = str(given) or " + ".join(map(short_name, paths))
         if not 2 <= len(paths) <= MOST_CORES:
             raise InputError(f"mixes: {name}: a mix has 2 to {MOST_CORES} traces, not {len(paths)}")
         if result.setdefault(name, paths) != paths:
-            raise InputError(f"mixes: two would be called {name!r}; give them names, under [mixes]")
+            raise InputError(f"mixes: two would be called {name!r}; give them names")
     return result
 
 
@@ -89,14 +97,21 @@ def grouped(
     result: dict[Path | str, list[str]] = {each: [] for each in subjects}
     for group, entries in groups.items():
         for entry in entries:
-            mixes = [mix for mix in plan.mixes if _is_called(mix, entry)]
-            named: list[Path | str] = [*_members(entry, plan.traces, plan.simpoints, folder), *mixes]
+            named = _named_by(entry, plan, folder)
             if strict and not named:
                 known = [*map(short_name, plan.traces), *plan.mixes]
                 raise InputError(f"groups: {group}: {unknown('trace', entry, known)}")
             for each in named:
                 result[each] += [group] * (group not in result[each])
     return result
+
+
+def _named_by(entry: str, plan: Plan, folder: Path) -> Collection[Path | str]:
+    """Traces or mixes, never both: a mix is called after its traces, so their patterns would catch it."""
+    if entry in plan.mixes:
+        return [entry]
+    traces = _members(entry, plan.traces, plan.simpoints, folder)
+    return traces or [mix for mix in plan.mixes if _is_called(mix, entry)]
 
 
 def _is_called(name: str, pattern: str) -> bool:
