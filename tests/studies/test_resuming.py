@@ -151,6 +151,21 @@ def test_what_a_policy_reads_by_itself_counts_too(tmp_path, monkeypatch):
     assert [old == new for old, new in zip(before, study(first), strict=True)] == [True, False] * 2
 
 
+def test_copies_of_a_policy_keep_their_own_data(tmp_path):
+    write_study(
+        tmp_path, 'traces = ["a.cwt"]\nprefetchers = ["a/r.py:Reader", "b/r.py:Reader"]\nseeds = [0, 1]'
+    )
+    for name, step in ("a", "1"), ("b", "8"):
+        (tmp_path / name / "data").mkdir(parents=True)
+        (tmp_path / name / "data" / "step").write_text(step)
+        (tmp_path / name / "r.py").write_text(READER)
+    runs, before = study(tmp_path), stored(tmp_path)
+    assert runs == study(tmp_path, store=None) == study(tmp_path)
+    assert stored(tmp_path) == before
+    (tmp_path / "a" / "data" / "step").write_text("4")
+    assert [old == new for old, new in zip(runs, study(tmp_path), strict=True)] == [True, False, True] * 2
+
+
 @given(st.data())
 def test_a_damaged_or_misplaced_run_counts_as_missing(tmp_path_factory, data):
     store = Store(tmp_path_factory.mktemp("store"))

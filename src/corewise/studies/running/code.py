@@ -62,7 +62,7 @@ def load(code: Code) -> Any:
     if _own_digest(code.own_files) != code.own_digest:
         raise InputError("this worker's corewise differs from the one that started the study")
     paths = _unpacked(code)
-    inputs.watch(code.digest, paths)
+    inputs.watch(code, paths)
     is_script = code.module.startswith(MODULE_PREFIX)
     for (name, original, _), path in zip(code.user_files, paths, strict=True):
         depth = 0 if is_script and name == code.module else name.count(".") + (path.name == "__init__.py")

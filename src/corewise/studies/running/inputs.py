@@ -6,7 +6,7 @@ A child process notes each as it is read. The stored run is used again only whil
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
@@ -25,7 +25,7 @@ _IGNORED = *map(Path, ("/proc", "/sys", "/dev")), STANDARD_LIBRARY.parent, Path(
 
 _watched: set[str] = set()
 _written: set[Path] = set()  # What the code has made itself is no input.
-_sources: dict[str, set[str]] = defaultdict(set)  # Of each code, by its digest.
+_sources: dict[Hashable, set[str]] = defaultdict(set)  # Of each code.
 # By the file whose code read them. They outlast a run, as what a module has read does.
 _read: dict[str, Inputs] = defaultdict(dict)
 
@@ -34,7 +34,7 @@ def are_unchanged(inputs: Mapping[str, str | None]) -> bool:
     return all(_digest(name) == digest for name, digest in inputs.items())
 
 
-def read_by(codes: Iterable[str], keyed: Mapping[Path, str]) -> Inputs:
+def read_by(codes: Iterable[Hashable], keyed: Mapping[Path, str]) -> Inputs:
     """Without the files that are in the key: the code's own, and `keyed`, which has their digests."""
     sources = {source for code in codes for source in _sources[code]}
     found = {name: digest for source in sources for name, digest in _read[source].items()}
@@ -48,7 +48,7 @@ def changed(path: Path) -> InputError:
     return InputError(f"{path}: is not what it was when the study started")
 
 
-def watch(code: str, sources: Collection[Path]) -> None:
+def watch(code: Hashable, sources: Collection[Path]) -> None:
     """It cannot be undone, so it is for child processes."""
     if sources and not _watched:
         sys.addaudithook(_on_event)

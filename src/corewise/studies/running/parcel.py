@@ -34,7 +34,7 @@ def packed(job: Job, codes: Mapping[type, Code], digests: Mapping[Path, str]) ->
 
     parcel = io.BytesIO()
     pickle.dump(Path.cwd(), parcel)
-    Packer(parcel).dump((job, [code.digest for code in codes.values()], digests))
+    Packer(parcel).dump((job, [code for code in codes.values() if code.user_files], digests))
     return parcel.getvalue()
 
 

@@ -32,6 +32,7 @@ class StudyRunner(ExitStack):
         # Code and files are read once, so that all of a study's keys speak of one moment.
         self._code, self._digest = cache(code_of), cache(content_digest)
         self._stored, self._is_file = cache(self._store.get), cache(os.path.isfile)
+        self._relative = cache(os.path.relpath)
 
     def is_done(self, job: Job) -> bool:
         return self._reusable(self._key(job), job) is not None
@@ -69,19 +70,21 @@ class StudyRunner(ExitStack):
 
     def _key(self, job: Job) -> str | None:
         """None if one of its policies is in no file."""
-        codes = [self._code(kind) for kind in _kinds(job)]
-        if not all(codes):
+        codes = [code for kind in _kinds(job) if (code := self._code(kind))]
+        if len(codes) < len(_kinds(job)):
             return None
         digests = self._digests(job)
 
         def setting(value: object) -> object:
             """One that names a file, such as a model's weights, stands for what the file holds."""
             path = self._file(value)
-            return [path.name, digests[path]] if path else value
+            return [self._relative(path), digests[path]] if path else value
 
         settings = [{name: setting(value) for name, value in each.settings.items()} for each in job.policies]
         files = [digests[path] for path in job.files]
-        return digest_of([[code and code.digest for code in codes], job.facts, files, settings, versions()])
+        # Copies of one file may each read the data beside them.
+        copies = [self._relative(path) for code in codes for _, path, _ in code.user_files]
+        return digest_of([[code.digest for code in codes], copies, job.facts, files, settings, versions()])
 
     def _reusable(self, key: str | int | None, job: Job) -> Result | None:
         if not (stored := isinstance(key, str) and self._stored(key)):
