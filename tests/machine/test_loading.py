@@ -1,9 +1,13 @@
 import json
 
 import pytest
+from study_support import study, write_study
+from support import SQLITE
 
+import corewise
 from corewise.errors import InputError
 from corewise.machine.loading import PRESETS, load_machine
+from corewise.studies.policies.prefetchers import own_choices, parse_choice
 
 
 def loaded(folder, name, text):
@@ -27,15 +31,38 @@ def test_a_file_changes_its_base(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("given", "typed"),
+    ("virtual", "typed", "addresses"),
     [
-        ({}, "berti"),
-        ({"virtual_prefetch": True}, "berti:addresses=virtual"),
-        ({"virtual_prefetch": False}, "berti:addresses=physical"),
+        (None, "sms", "virtual"),
+        (False, "sms", "physical"),
+        (True, "ip-stride", "virtual"),
+        (True, "ip-stride@l2", "physical"),
+        (True, "ip-stride:addresses=physical", "physical"),
+        (False, "imp", "virtual"),
     ],
 )
-def test_a_champsim_configuration_chooses_the_addresses(tmp_path, given, typed):
-    assert loaded(tmp_path, "c.json", {"L1D": {"prefetcher": "berti", **given}}).prefetchers == {"l1d": typed}
+def test_a_champsim_configuration_chooses_the_addresses(tmp_path, virtual, typed, addresses):
+    machine = loaded(tmp_path, "c.json", {"L1D": {"virtual_prefetch": virtual}})
+    assert parse_choice(typed).on(machine).placement.addresses == addresses
+
+
+def test_the_addresses_reach_runs_explanations_and_studies(tmp_path):
+    machine = loaded(tmp_path, "c.json", {"L1D": {"virtual_prefetch": True}}).name
+    write_study(tmp_path, 'traces = "a.cwt"\nprefetchers = "next-line"\nmachine = "c.json"')
+    short = {"warmup": 500, "instructions": 4000}
+    for run in (
+        corewise.run(SQLITE, "next-line", machine=machine, **short),
+        corewise.explain(SQLITE, "next-line", machine=machine, **short),
+        study(tmp_path, store=None)[1],
+    ):
+        assert run["settings"]["prefetchers"][0]["addresses"] == "virtual"
+
+
+def test_champsims_names_of_prefetchers(tmp_path):
+    machine = loaded(tmp_path, "c.json", {"L2C": {"prefetcher": "spp_dev"}, "LLC": {"prefetcher": "lost"}})
+    assert [choice.name for choice in own_choices(machine, "l2")] == ["spp"]
+    with pytest.raises(InputError, match=r"c\.json: llc: unknown prefetcher 'lost'"):
+        own_choices(machine, "llc")
 
 
 def test_champsims_defaults_are_the_preset(tmp_path):

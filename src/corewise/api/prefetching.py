@@ -20,7 +20,7 @@ from corewise.errors import InputError
 from corewise.learning.state import State
 from corewise.machine.config import LEVELS
 from corewise.machine.loading import DEFAULT_PRESET, load_machine
-from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+from corewise.studies.policies.prefetchers import NO_PREFETCHER, own_choices
 from corewise.studies.prefetching import explanation
 from corewise.studies.prefetching.runner import Plan, run_plan, run_together
 from corewise.studies.prefetching.trace_sets import mixes_of
@@ -43,12 +43,7 @@ def run(
     """
     loaded, choices = load_machine(str(machine)), prefetchers_of(prefetcher)
     taken = {choice.placement.level for choice in choices}
-    own = [
-        choice
-        for level in LEVELS
-        if level in loaded.prefetchers and level not in taken
-        for choice in parse_choices(loaded.prefetchers[level], level)
-    ]
+    own = [choice for level in LEVELS if level not in taken for choice in own_choices(loaded, level)]
     labels = [label_of(prefetcher)] * bool(choices) + [f"{each.name}@{each.placement.level}" for each in own]
     chosen = {"+".join(labels) or NO_PREFETCHER: choices + own}
     plan = Plan(paths_of(trace), chosen, loaded, [seed_of(seed)], *_window(warmup, instructions))
@@ -109,11 +104,11 @@ def train(
     seed: int = 0,
 ) -> State:
     """Train a prefetcher on each trace in turn. `policy(prefetcher, load=state, frozen=True)` tests it."""
-    choices, config = prefetchers_of(prefetcher), load_machine(str(machine)).config
+    choices, loaded = prefetchers_of(prefetcher), load_machine(str(machine))
     if len(choices) != 1:
         raise InputError(f"{label_of(prefetcher)}: name one prefetcher here")
-    count = count_of(instructions, "instructions")
-    return trained_prefetcher(choices[0], paths_of(traces), config, count, seed_of(seed), Progress())
+    choice, count = choices[0].on(loaded), count_of(instructions, "instructions")
+    return trained_prefetcher(choice, paths_of(traces), loaded.config, count, seed_of(seed), Progress())
 
 
 def _window(warmup: Count, instructions: Count) -> tuple[int | None, int | None]:

@@ -192,13 +192,13 @@ class Configuration(Settings):
     virtual_memory: VirtualMemory = VirtualMemory()
 
 
-_ADDRESSES = {True: ":addresses=virtual", False: ":addresses=physical", None: ""}
+_OUR_NAMES = {"spp_dev": "spp"}
 
 
 def translated(
     content: dict[str, Any], source: str, usual: MachineConfig
-) -> tuple[dict[str, Any], dict[LevelName, str]]:
-    """The changes to `usual`, the `champsim` preset, and the prefetchers that the configuration names."""
+) -> tuple[dict[str, Any], dict[LevelName, str], dict[LevelName, str]]:
+    """The changes to `usual`, the `champsim` preset; each level's prefetcher; and each level's addresses."""
     given = validated(Configuration, content, source)
     core, walker = given.ooo_cpu, given.PTW.model_dump()
     data = dict(zip(LEVELS, (given.L1D, given.L2C, given.LLC), strict=True))
@@ -236,11 +236,17 @@ def translated(
         },
         "dram": given.physical_memory.as_dram(core.frequency),
     }
-    return changes, {
-        level: cache.prefetcher.replace("_", "-") + _ADDRESSES[cache.virtual_prefetch]
+    prefetchers = {
+        level: _OUR_NAMES.get(cache.prefetcher, cache.prefetcher.replace("_", "-"))
         for level, cache in data.items()
         if cache.prefetcher != "no"
     }
+    addresses = {
+        level: "virtual" if cache.virtual_prefetch else "physical"
+        for level, cache in data.items()
+        if cache.virtual_prefetch is not None
+    }
+    return changes, prefetchers, addresses
 
 
 def _given(**values: Any) -> dict[str, Any]:

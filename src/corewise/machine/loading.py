@@ -1,6 +1,7 @@
 """A machine's settings from a preset, a TOML file or a ChampSim JSON configuration."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,25 +16,28 @@ DEFAULT_PRESET = "champsim"
 
 
 class LoadedMachine(NamedTuple):
-    """`prefetchers` are those that a ChampSim configuration names."""
+    """`prefetchers` are those that a ChampSim configuration names, and `addresses` its `virtual_prefetch`."""
 
     name: str
     config: MachineConfig
     prefetchers: dict[LevelName, str]
+    addresses: dict[LevelName, str]
 
 
 def load_machine(name: str = DEFAULT_PRESET) -> LoadedMachine:
-    path = PRESETS.get(name, Path(name))
+    path = PRESETS.get(name, Path(os.path.expanduser(name)))
     prefetchers: dict[LevelName, str] = {}
+    addresses: dict[LevelName, str] = {}
     if not path.exists() and not path.suffix:
         raise InputError(unknown("machine", name, PRESETS))
     if path.suffix.lower() == ".json":
-        values, prefetchers = champsim_json.translated(
+        values, prefetchers, addresses = champsim_json.translated(
             read_settings(path, _parse_json), name, load_machine().config
         )
     else:
         values = read_settings(path)
-    return LoadedMachine(name, validated(MachineConfig, _with_base(values, path), name), prefetchers)
+    config = validated(MachineConfig, _with_base(values, path), name)
+    return LoadedMachine(name, config, prefetchers, addresses)
 
 
 def _parse_json(text: str) -> Any:

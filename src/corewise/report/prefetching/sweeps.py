@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from corewise.machine.measurement import Result
 from corewise.studies.grids import as_typed, flattened
 
 Setup = tuple[str, str]  # A prefetcher as typed, and a machine's name.
 Settings = dict[str, Any]
+Key = TypeVar("Key")
 
 
 def setup_of(run: Result) -> Setup:
@@ -23,11 +24,11 @@ def swept_settings(runs: list[Result]) -> dict[Setup, Settings]:
     of_machine = _differing(
         {name: flattened({"machine": each | {"name": ""}}) for name, each in machines.items()}
     )
-    families: dict[str, dict[str, Settings]] = defaultdict(dict)
-    for run in examples.values():
-        families[_family(run)][run["prefetcher"]] = _prefetcher_settings(run)
-    of_prefetcher = {name: each for family in families.values() for name, each in _differing(family).items()}
-    return {(name, machine): of_prefetcher[name] | of_machine[machine] for name, machine in examples}
+    families: dict[str, dict[Setup, Settings]] = defaultdict(dict)
+    for setup, run in examples.items():
+        families[_family(run)][setup] = _prefetcher_settings(run)
+    of_prefetcher = {key: each for family in families.values() for key, each in _differing(family).items()}
+    return {(name, machine): of_prefetcher[name, machine] | of_machine[machine] for name, machine in examples}
 
 
 def lines_of(runs: list[Result]) -> dict[str, dict[str, dict[float, Setup]]]:
@@ -78,7 +79,7 @@ def _prefetcher_settings(run: Result) -> Settings:
     }
 
 
-def _differing(tables: dict[str, Settings]) -> dict[str, Settings]:
+def _differing(tables: dict[Key, Settings]) -> dict[Key, Settings]:
     keys: Iterable[str] = dict.fromkeys(key for table in tables.values() for key in table)
     keys = [key for key in keys if len({repr(table.get(key)) for table in tables.values()}) > 1]
     return {name: {key: table[key] for key in keys if key in table} for name, table in tables.items()}

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 
 from corewise.errors import InputError
 from corewise.machine.config import LEVELS, LevelName
+from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Installed
 from corewise.machine.prefetcher import HOOKS, Placement, Prefetcher
 from corewise.prefetchers import CATALOGUE
@@ -36,10 +37,19 @@ class Choice:
     kind: type[Prefetcher]
     settings: dict[str, Any]
     start: Start = dataclasses.field(default_factory=Start)
+    has_chosen_addresses: bool = False
 
     @property
     def placement(self) -> Placement:
         return Placement(**{key: self.settings[key] for key in _PLACEMENT_KEYS})
+
+    def on(self, machine: LoadedMachine) -> "Choice":
+        """With the addresses that a ChampSim configuration gives its level, unless the user chose them."""
+        addresses = machine.addresses.get(self.placement.level)
+        # The pointers that it would find in memory are virtual.
+        if not addresses or self.has_chosen_addresses or "memory" in (*self.kind.needs, *self.kind.uses):
+            return self
+        return dataclasses.replace(self, settings=self.settings | {"addresses": addresses})
 
     def install(self, seed: int) -> Installed:
         arguments = {
@@ -84,6 +94,14 @@ def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Pat
     if typed.strip() in (NO_PREFETCHER, "no"):
         return []
     return [_choice(part.strip(), level, folder) for part in _JOIN.split(typed)]
+
+
+def own_choices(machine: LoadedMachine, level: LevelName) -> list[Choice]:
+    """What a ChampSim configuration names at that level."""
+    try:
+        return parse_choices(machine.prefetchers.get(level, NO_PREFETCHER), level)
+    except InputError as error:
+        raise InputError(f"{machine.name}: {level}: {error}") from None
 
 
 def parse_choice(
@@ -138,5 +156,6 @@ def _settled(
     if not isinstance(kind.placement, Placement):
         raise InputError(f'{name}: placement is a Placement, such as Placement(level="l2")')
     # Given and not merely defaults, so that a user's are checked too.
-    given, placement = dataclasses.asdict(kind.placement) | given, {key: (types[key], ...) for key in types}
-    return Choice(name, kind, start.added_to(complete_settings(kind, given, typed, placement)), start)
+    placed, placement = dataclasses.asdict(kind.placement) | given, {key: (types[key], ...) for key in types}
+    settings = start.added_to(complete_settings(kind, placed, typed, placement))
+    return Choice(name, kind, settings, start, has_chosen_addresses="addresses" in given)

@@ -44,6 +44,7 @@ def explain(
         return measure(built, watched, warm)
 
     progress, choices = progress or Progress(), parse_choices(prefetcher) if choices is None else choices
+    choices = [choice.on(machine) for choice in choices]
     setup, window = Setup(machine, prefetcher, choices, seed), Window(path, warmup, instructions)
     setup.check([window.open()])
     with window.opened(progress) as (trace, warm), parallel(None, progress) as each:

@@ -1,5 +1,6 @@
 """A study's machines: presets or files, with changes that may be swept."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -30,10 +31,12 @@ def _swept(table: dict[str, Any], folder: Path) -> list[LoadedMachine]:
         base = str(changes.pop("base", DEFAULT_PRESET))
         title = labelled(label, point, table) if label else ":".join(filter(None, [base, as_typed(changes)]))
         is_name = base in PRESETS or not (Path(base).suffix or (folder / base).exists())
-        values = load_machine(base if is_name else str(folder / base)).config.model_dump()
+        loaded = load_machine(base if is_name else str(folder / os.path.expanduser(base)))
+        values = loaded.config.model_dump()
         for key, value in changes.items():
             _set(values, key.split("."), value)
-        machines.append(LoadedMachine(title, validated(MachineConfig, values, f"machine {title}"), {}))
+        config = validated(MachineConfig, values, f"machine {title}")
+        machines.append(LoadedMachine(title, config, {}, loaded.addresses))
     return machines
 
 

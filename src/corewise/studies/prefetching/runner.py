@@ -138,9 +138,10 @@ def _check_names(plan: Plan) -> None:
 def _jobs(plan: Plan, windows: list[Window]) -> Iterator[tuple[Simulation | MixSimulation, Result]]:
     """Each with the keys of its result that say what was simulated."""
     for machine, seed in product(plan.machines, plan.seeds):
-        for window, (name, choices) in product(windows, plan.prefetchers.items()):
+        prefetchers = {name: [one.on(machine) for one in each] for name, each in plan.prefetchers.items()}
+        for window, (name, choices) in product(windows, prefetchers.items()):
             yield Simulation(machine, name, choices, seed, window), _subject(plan, window.path)
-        for (mix, paths), (name, choices) in product(plan.mixes.items(), plan.prefetchers.items()):
+        for (mix, paths), (name, choices) in product(plan.mixes.items(), prefetchers.items()):
             subject = {"trace": mix, "groups": [*plan.groups.get(mix, ()), f"mixes of {len(paths)}"]}
             yield MixSimulation(machine, name, choices, seed, list(map(plan.window, paths))), subject
 
