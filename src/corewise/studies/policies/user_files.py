@@ -3,6 +3,7 @@
 import importlib.util
 import linecache
 import re
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -37,14 +38,20 @@ def blamed_on(*names: str) -> Iterator[None]:
         raise ComponentError(
             error.filename or names[0], error.lineno or 1, f"SyntaxError: {error.msg}"
         ) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = [
             frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) in files
         ]
-        if not frames:
+        if not frames or _is_from_a_kill(error):
             raise
         cause = f"{type(error).__name__}: {error}"
         raise ComponentError(frames[-1].filename, frames[-1].lineno or 1, cause) from error
+
+
+def _is_from_a_kill(error: BaseException) -> bool:
+    """A signal's handler runs on top of whatever it interrupts."""
+    handler = getattr(signal.getsignal(signal.SIGTERM), "__code__", None)
+    return any(frame.f_code is handler for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def user_module(path: Path) -> Any:
