@@ -53,7 +53,13 @@ def write_chip(folder: Path, side: int, *lengths: int) -> None:
 
 def log_lines(runs: int, readings: int) -> Iterable[str]:
     celsius = [random.choices(range(50, 80), k=32) for _ in range(97)]
-    begin = {"scheduler": "releta", "settings": {}, "simulated": False, "sensor_of": list(range(32))}
+    begin = {
+        "scheduler": "releta",
+        "settings": {},
+        "jobs": "0",
+        "simulated": False,
+        "sensor_of": [*range(32)],
+    }
     for run in map(str, range(runs)):
         for event, facts in (
             ("begin", begin),
@@ -63,7 +69,8 @@ def log_lines(runs: int, readings: int) -> Iterable[str]:
             yield json.dumps({"run": run, "s": 0, "event": event, **facts})
         for tick, each in enumerate(islice(cycle(celsius), readings), 1):
             yield json.dumps({"run": run, "s": tick / 10, "event": "readings", "celsius": each})
-        yield json.dumps({"run": run, "s": readings / 10, "event": "end", "job": 1})
+        for event, facts in ("end", {"job": 1}), ("finish", {"interrupted": False}):
+            yield json.dumps({"run": run, "s": readings / 10, "event": event, "status": 0, **facts})
 
 
 def write_inputs(folder: Path) -> None:
