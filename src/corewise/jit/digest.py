@@ -25,6 +25,8 @@ Found = TypeVar("Found")
 
 # Numba has its own implementations of these libraries' functions.
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
+# Corewise's own modules, and users' files, which it runs afresh for each call.
+_STEADY = "corewise.", "corewise_user_"
 
 
 class Reach:
@@ -108,9 +110,9 @@ class Reach:
 
 
 def kept_if_ours(find: Callable[[type, tuple[str, ...]], Found]) -> Callable[[type, tuple[str, ...]], Found]:
-    """A cache for classes that corewise loads. In a notebook, what a class uses can change under it."""
+    """A cache for the classes of `_STEADY`. In a notebook, what any other class uses can change under it."""
     kept = cache(find)
-    return lambda cls, methods: (kept if cls.__module__.startswith("corewise") else find)(cls, methods)
+    return lambda cls, methods: (kept if cls.__module__.startswith(_STEADY) else find)(cls, methods)
 
 
 @cache
