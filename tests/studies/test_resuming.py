@@ -108,13 +108,19 @@ import os, tempfile
 from pathlib import Path
 from corewise.machine.prefetcher import Prefetcher
 
-STEP = sum(int(path.read_text()) for path in Path(__file__).with_name("data").iterdir())
+HERE = Path(__file__).resolve().parent
+STEP = sum(int(path.read_text()) for path in (HERE / "data").iterdir())
 
 class Reader(Prefetcher):
     def __init__(self):
         self.step = STEP + int(os.getenv("MORE", 0))
         with tempfile.NamedTemporaryFile() as scratch:
             Path(scratch.name).read_text()
+        self.step += os.path.exists(HERE / "tuned") + (HERE / "flag").is_file()
+        if not (HERE / "logs").exists():
+            (HERE / "logs").mkdir()
+        with tempfile.TemporaryDirectory() as scratch:
+            os.path.isdir(scratch)
 
     def on_access(self, access):
         access.prefetch(access.line + self.step)
@@ -143,9 +149,10 @@ def test_what_a_policy_reads_by_itself_counts_too(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("MORE", "1")
         assert not is_done()
-    (first / "data" / "another").write_text("1")
-    assert not is_done()
-    (first / "data" / "another").unlink()
+    for optional in "data/another", "tuned", "flag":
+        (first / optional).write_text("1")
+        assert not is_done()
+        (first / optional).unlink()
     assert is_done()
     (first / "data" / "step").write_text("5")
     assert [old == new for old, new in zip(before, study(first), strict=True)] == [True, False] * 2

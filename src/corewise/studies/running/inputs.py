@@ -6,7 +6,8 @@ A child process notes each as it is read. The stored run is used again only whil
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import wraps
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
@@ -19,7 +20,7 @@ from corewise.studies.running.digests import content_digest
 from corewise.studies.running.imports import STANDARD_LIBRARY, is_installed
 from corewise.studies.running.store import digest_of
 
-Inputs = dict[str, str | None]  # The digest of each, by its absolute path or as $NAME.
+Inputs = dict[str, str | None]  # By absolute path, as $NAME, or as ?PATH if only looked for.
 
 _IGNORED = *map(Path, ("/proc", "/sys", "/dev")), STANDARD_LIBRARY.parent, Path(corewise.__file__).parent
 
@@ -41,7 +42,7 @@ def read_by(codes: Iterable[Hashable], keyed: Mapping[Path, str]) -> Inputs:
     for path, digest in keyed.items():
         if found.pop(str(path.absolute()), digest) != digest:
             raise changed(path)
-    return {name: digest for name, digest in sorted(found.items()) if os.path.realpath(name) not in sources}
+    return {name: digest for name, digest in sorted(found.items()) if _real(name) not in sources}
 
 
 def changed(path: Path) -> InputError:
@@ -53,6 +54,7 @@ def watch(code: Hashable, sources: Collection[Path]) -> None:
     if sources and not _watched:
         sys.addaudithook(_on_event)
         os.environ.__class__ = _Environment
+        os.stat, os.lstat, os.access = map(_noting, (os.stat, os.lstat, os.access))
     _sources[code] = {str(each) for path in sources for each in (path, path.resolve())}
     _watched.update(_sources[code])
 
@@ -64,15 +66,36 @@ class _Environment(os._Environ[str]):
         return super().__getitem__(name)
 
 
+def _noting(look: Callable[..., Any]) -> Any:
+    """Asking whether a file is there raises no audit event."""
+
+    @wraps(look)
+    def noting(path: Any, *arguments: Any, **options: Any) -> Any:
+        asker = _asker(_files(sys._getframe().f_back))
+        if asker in _watched and not isinstance(path, int) and options.get("dir_fd") is None:
+            place = Path(os.fsdecode(path)).absolute()
+            if place not in _written:
+                _note(asker, place, "?")
+        return look(path, *arguments, **options)
+
+    for able in os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids:
+        if look in able:
+            able.add(noting)
+    return noting
+
+
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in ("open", "os.listdir", "os.scandir") or isinstance(arguments[0], int):
+    if event not in ("open", "os.listdir", "os.scandir", "os.mkdir") or isinstance(arguments[0], int):
         return
     callers = list(_files(sys._getframe().f_back))
     reader = next((each for each in callers if each in _watched), None)
     if reader is None or __file__ in callers:
         return
     path = Path(os.fsdecode(arguments[0] or ".")).absolute()
-    if event != "open":
+    if event == "os.mkdir":  # From now on it is there, whether it was or not.
+        _written.add(path)
+        _read[reader].pop(f"?{path}", None)
+    elif event != "open":
         if _asker(callers) == reader:
             _note(reader, path)
     elif arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
@@ -82,11 +105,15 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         _note(reader, Path(source_from_cache(str(path))) if path.match("__pycache__/*.*.pyc") else path)
 
 
-def _note(reader: str, path: Path) -> None:
+def _note(reader: str, path: Path, prefix: str = "") -> None:
     if not (is_installed(path) or any(map(path.is_relative_to, (*_IGNORED, cache_folder())))):
-        digest = _digest(str(path))
-        if _read[reader].setdefault(str(path), digest) != digest:
-            _read[reader][str(path)] = "changed between two reads"
+        digest = _digest(name := f"{prefix}{path}")
+        if _read[reader].setdefault(name, digest) != digest:
+            _read[reader][name] = "changed between two reads"
+
+
+def _real(name: str) -> str:
+    return os.path.realpath(name.removeprefix("?"))
 
 
 def _asker(callers: Iterable[str]) -> str:
@@ -108,6 +135,8 @@ def _digest(name: str) -> str | None:
     """None for what is not there. A variable may be a secret, so it too is kept as a digest."""
     if name.startswith("$"):
         return digest_of(os.environ.get(name[1:]))
+    if name.startswith("?"):
+        return "there" if os.path.exists(name[1:]) else None
     try:
         if (path := Path(name)).is_dir():
             return digest_of(sorted(each.name for each in path.iterdir() if each.name != "__pycache__"))
