@@ -1,12 +1,14 @@
 """In a study file, a list of values stands for each of them."""
 
 import math
+import re
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 from corewise.errors import InputError
-from corewise.studies.policies.prefetchers import NO_PREFETCHER
+from corewise.machine.config import LEVELS
+from corewise.studies.policies.prefetchers import JOIN, NO_PREFETCHER
 from corewise.studies.policies.schedulers import BASELINE, CAPPED
 
 MOST_POINTS = 10_000
@@ -54,7 +56,14 @@ def labelled(label: str, point: dict[str, Any], table: dict[str, Any]) -> str:
 
 def with_settings(name: str, settings: dict[str, Any]) -> str:
     """`name` may have some already. In `a+b` they are b's."""
-    return name + ("," if "=" in name.rpartition("+")[2] else ":") * bool(settings) + as_typed(settings)
+    if not settings:
+        return name
+    if not re.search(r":[\w\s-]+=", JOIN.split(name)[-1]):
+        return f"{name}:{as_typed(settings)}"
+    before, _, level = name.rpartition("@")
+    if level.strip().lower() in LEVELS:
+        return f"{before},{as_typed(settings)}@{level}"
+    return f"{name},{as_typed(settings)}"
 
 
 def as_typed(settings: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """The settings `load` and `frozen`, which every prefetcher and scheduler that learns takes."""
 
-import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from corewise.errors import InputError
 from corewise.learning.saving import changed, freeze, restore, saved
 from corewise.learning.state import State, load_state
 from corewise.settings import Settings, validated
+from corewise.studies.policies.settings import as_json
 from corewise.thermal.view import Topology
 
 START_KEYS = ("load", "load_sha256", "frozen")
@@ -40,6 +40,8 @@ class Start:
             if not (state and isinstance(state, str | os.PathLike)):
                 raise InputError(f"{typed}: load takes the name of a file, not {state!r}")
             source = str(folder / os.path.expanduser(state))
+            if f"{state}," in typed and not Path(source).exists():
+                raise InputError(f"{source}: no such file (the comma after it ends the path)")
             state = load_state(source)
         if state.learner != kind.__name__:
             raise InputError(f"{source}: holds what {state.learner} learned, not {kind.__name__}")
@@ -50,7 +52,7 @@ class Start:
         """A table's entries mean something only under the settings that filled it."""
         added: dict[str, Any] = {"frozen": True} if self.frozen else {}
         if self.state:
-            for key, value in _as_json(settings).items():
+            for key, value in as_json(settings).items():
                 if key not in self.state.settings or self.state.settings[key] != value:
                     then = self.state.settings.get(key)
                     raise InputError(f"{self.source}: was learned with {key}={then}, not {value}")
@@ -61,7 +63,7 @@ class Start:
         if self.state or self.frozen:
             check_learns(name, policy)
         if self.state:
-            if self.state.topology != _as_json(topology and asdict(topology)):
+            if self.state.topology != as_json(topology and asdict(topology)):
                 raise InputError(f"{self.source}: was learned on other CPUs, sensors or frequencies")
             try:
                 if extra := self.state.arrays.keys() - saved(policy, policy.learned).keys():
@@ -92,12 +94,8 @@ def state_of(policy: Any, settings: dict[str, Any], topology: Topology | None = 
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise InputError(f"{learner}: its training diverged: {name} is not finite")
-    return State(learner, _as_json(own_settings(settings)), _as_json(topology and asdict(topology)), arrays)
+    return State(learner, as_json(own_settings(settings)), as_json(topology and asdict(topology)), arrays)
 
 
 def own_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in START_KEYS}
-
-
-def _as_json(value: object) -> Any:
-    return json.loads(json.dumps(value, default=str))

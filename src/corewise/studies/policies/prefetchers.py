@@ -1,6 +1,7 @@
 """A prefetcher as typed, such as `sms@l2:region_bits=4` or `mine.py:Mine`, turned into one that can run."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
@@ -23,10 +24,11 @@ from corewise.traces.trace import COLUMNS
 NO_PREFETCHER = "none"
 _PLACEMENT_KEYS = [field.name for field in dataclasses.fields(Placement)]
 _CHOICE = re.compile(
-    r"(?P<name>.+?\.py:\w+|[^:@]*)(?:@(?P<level>[^:]*))?(?::(?P<settings>[^@]*))?(?:@(?P<last>.*))?"
+    r"(?P<name>.+?\.py:\w+|[^:@]*)(?:@(?P<level>[^:]*))?(?::(?P<settings>.*?))?(?:@(?P<last>[\w\s]*))?",
+    re.DOTALL,
 )
-# A plus sign joins two prefetchers, unless it is in a number or in the name of a folder such as c++.
-_JOIN = re.compile(r"(?<![+=])\+(?![\d+/])")
+# A plus sign joins if a name or a Python file follows, so not in 1e+3, c++/mine.py or load=a+b/it.state.
+JOIN = re.compile(r"(?<![+=])\+(?![\d+])(?=[^./:@+]*(?:[:@+]|$)|(?:[^:+]|\+\+)*\.py\b)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +95,7 @@ def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Pat
     """`level` is where the prefetchers must go, if that is already said. Files are found from `folder`."""
     if typed.strip() in (NO_PREFETCHER, "no"):
         return []
-    return [_choice(part.strip(), level, folder) for part in _JOIN.split(typed)]
+    return [_choice(part.strip(), level, folder) for part in JOIN.split(typed)]
 
 
 def own_choices(machine: LoadedMachine, level: LevelName) -> list[Choice]:
@@ -111,7 +113,7 @@ def parse_choice(
     if not isinstance(typed, str):
         kind = checked_class(typed, Prefetcher, HOOKS)
         return _settled(kind.__name__, kind, dict(more or {}), [level], kind.__name__, Path())
-    if typed.strip() == NO_PREFETCHER or _JOIN.search(typed):
+    if typed.strip() == NO_PREFETCHER or JOIN.search(typed):
         raise InputError(f"{typed}: name one prefetcher here")
     return _choice(typed.strip(), level, Path(), more)
 
@@ -123,7 +125,7 @@ def _choice(
     if not found:
         raise InputError(f"{typed!r}: expected NAME, NAME:KEY=VALUE,KEY=VALUE or FILE.py:CLASS")
     name, given = found["name"].strip(), key_values(found["settings"] or "", typed)
-    name = str(folder / name) if ".py:" in name else name
+    name = str(folder / os.path.expanduser(name)) if ".py:" in name else name
     kind = policy_class(name, Prefetcher, CATALOGUE, HOOKS)
     return _settled(
         name, kind, given | dict(more or {}), [found["level"], found["last"], level], typed, folder

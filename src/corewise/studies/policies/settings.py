@@ -1,12 +1,17 @@
 """A policy's settings: as typed, checked against its `__init__`, and passed to it."""
 
 import inspect
+import json
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_type_hints
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any, TypeVar, get_type_hints
 
-from pydantic import PydanticUserError, create_model
+from pydantic import BeforeValidator, PydanticUserError, create_model
+from pydantic_core import to_jsonable_python
 
 from corewise.errors import InputError
+from corewise.jit.declarations import mistake_in
 from corewise.settings import Settings, validated
 from corewise.studies.policies.user_files import blamed_on
 
@@ -14,6 +19,19 @@ Policy = TypeVar("Policy")
 
 # Parameters of `__init__` that come from the run, and are not settings.
 _SUPPLIED = ("seed", "topology")
+
+
+def _as_written(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    for number in int, float:
+        with suppress(ValueError):
+            return number(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+# For a parameter whose type neither an annotation nor a default gives.
+_UNTYPED = Annotated[Any, BeforeValidator(_as_written)]
 
 
 def key_values(text: str, typed: str) -> dict[str, Any]:
@@ -34,7 +52,10 @@ def complete_settings(
 ) -> dict[str, Any]:
     """Each setting is declared once, as a parameter of `__init__`. `more` adds (type, default) pairs."""
     initialise = kind.__init__  # type: ignore[misc]
-    types = get_type_hints(initialise, include_extras=True)
+    try:
+        types = get_type_hints(initialise, include_extras=True)
+    except (NameError, AttributeError, SyntaxError, TypeError) as error:
+        raise mistake_in(initialise, f"an annotation of __init__ cannot be read: {error}") from None
     defaults = {
         name: ... if parameter.default is parameter.empty else parameter.default
         for name, parameter in list(inspect.signature(initialise).parameters.items())[1:]
@@ -45,7 +66,7 @@ def complete_settings(
             f"{kind.__name__}: the setting {min(clashes)!r} is corewise's own; choose another name"
         )
     fields: dict[str, Any] = {
-        name: (types.get(name, str if default is ... else type(default)), default)
+        name: (types.get(name, _UNTYPED if default is ... or default is None else type(default)), default)
         for name, default in defaults.items()
     }
     if given and not (fields or more):
@@ -57,6 +78,12 @@ def complete_settings(
         raise InputError(
             f"{kind.__name__}: a setting is a number, a truth value or text, not an object"
         ) from None
+
+
+def as_json(value: object) -> Any:
+    """As it is recorded: a path or an infinity as text, an enum as its value."""
+    text = json.dumps(value, default=partial(to_jsonable_python, fallback=str))
+    return json.loads(text, parse_constant=str)
 
 
 def built(name: str, kind: type[Policy], settings: dict[str, Any], **supplied: object) -> Policy:

@@ -9,6 +9,7 @@ from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.machine.measurement import Result, measure
 from corewise.studies.policies.prefetchers import Choice, installing
+from corewise.studies.policies.settings import as_json
 from corewise.studies.prefetching.window import Window
 from corewise.studies.running.job import versions
 from corewise.studies.running.progress import Progress
@@ -37,7 +38,7 @@ class Setup:
     def settings(self) -> Result:
         return {
             "machine": {"name": self.machine.name, **self.machine.config.model_dump()},
-            "prefetchers": [{"name": choice.name, **choice.settings} for choice in self.policies],
+            "prefetchers": [{"name": choice.name, **as_json(choice.settings)} for choice in self.policies],
         }
 
     def check(self, traces: Sequence[Trace]) -> None:
