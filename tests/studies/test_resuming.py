@@ -91,7 +91,7 @@ def test_a_shipped_policy_s_key_has_its_own_files_and_no_other_s():
 
 def test_a_worker_with_another_corewise_refuses():
     with pytest.raises(InputError, match="corewise differs"):
-        code.load(replace(code.code_of(Sms), own_digest="other"))
+        code.load(replace(code.code_of(Sms), own_digest="other"), "Sms")
 
 
 def test_an_unchanged_trace_is_not_read_again(tmp_path, monkeypatch):
@@ -171,6 +171,37 @@ def test_copies_of_a_policy_keep_their_own_data(tmp_path):
     assert stored(tmp_path) == before
     (tmp_path / "a" / "data" / "step").write_text("4")
     assert [old == new for old, new in zip(runs, study(tmp_path), strict=True)] == [True, False, True] * 2
+
+
+MODES = """
+import enum
+from corewise.machine.prefetcher import Prefetcher
+
+class Mode(enum.Enum):
+    ON = "on"
+    OFF = "off"
+
+class Near(Prefetcher):
+    step = 1
+
+    def __init__(self, mode: Mode = Mode.ON):
+        self.mode = mode
+
+    def on_access(self, access):
+        if self.mode is Mode.ON:
+            access.prefetch(access.line + self.step)
+
+class Far(Near):
+    step = 9
+"""
+
+
+def test_the_classes_of_one_file_reach_a_worker_whatever_their_kind(tmp_path):
+    write_study(tmp_path, 'traces = ["a.cwt"]\nprefetchers = ["m.py:Near", "m.py:Far", "m.py:Far:mode=off"]')
+    (tmp_path / "m.py").write_text(MODES)
+    accounts = [run["prefetchers"] for run in study(tmp_path)]
+    assert accounts == [run["prefetchers"] for run in study(tmp_path, store=None)]
+    assert [bool(each["l1d"]["requested"]) for each in accounts[1:]] == [True, True, False]
 
 
 @given(st.data())

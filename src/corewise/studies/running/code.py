@@ -27,8 +27,7 @@ class Code:
     """A user's files travel whole. Of corewise's own, only the names and one digest do."""
 
     module: str
-    name: str
-    user_files: tuple[tuple[str, Path, bytes], ...]  # Module name, path and content; the class's is first.
+    user_files: tuple[tuple[str, Path, bytes], ...]  # Name, path and content; `module` is first.
     own_files: tuple[str, ...]
     own_digest: str
     libraries: tuple[str, ...]
@@ -37,7 +36,7 @@ class Code:
     def digest(self) -> str:
         """It does not depend on where the files are."""
         contents = [hashlib.sha256(content).hexdigest() for _, _, content in self.user_files]
-        return digest_of([self.name, contents, self.own_digest, self.libraries])
+        return digest_of([contents, self.own_digest, self.libraries])
 
 
 def code_of(kind: type) -> Code | None:
@@ -53,12 +52,16 @@ def code_of(kind: type) -> Code | None:
         sorted(path.relative_to(_PACKAGE).as_posix() for name, path in files.items() if is_ours(name))
     )
     user_files = tuple((name, files[name].absolute(), files[name].read_bytes()) for name in theirs)
-    return Code(module, kind.__qualname__, user_files, own, _own_digest(own), _versions(libraries))
+    return Code(module, user_files, own, _own_digest(own), _versions(libraries))
+
+
+def load(code: Code, name: str) -> Any:
+    """A class of its module as it was when the key was made, whatever has been edited since."""
+    return reduce(getattr, name.split("."), _module(code))
 
 
 @cache
-def load(code: Code) -> Any:
-    """The class as it was when its key was made, whatever has been edited since."""
+def _module(code: Code) -> Any:
     if _own_digest(code.own_files) != code.own_digest:
         raise InputError("this worker's corewise differs from the one that started the study")
     paths = _unpacked(code)
@@ -73,8 +76,7 @@ def load(code: Code) -> Any:
         if str(path.parents[depth]) not in sys.path:
             # A copy must be found before the edited file that it stands for.
             sys.path.insert(len(sys.path) if path == original else 0, str(path.parents[depth]))
-    module = user_module(paths[0]) if is_script else importlib.import_module(code.module)
-    return reduce(getattr, code.name.split("."), module)
+    return user_module(paths[0]) if is_script else importlib.import_module(code.module)
 
 
 def _unpacked(code: Code) -> list[Path]:

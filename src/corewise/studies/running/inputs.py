@@ -135,9 +135,9 @@ def _digest(name: str) -> str | None:
     """None for what is not there. A variable may be a secret, so it too is kept as a digest."""
     if name.startswith("$"):
         return digest_of(os.environ.get(name[1:]))
-    if name.startswith("?"):
-        return "there" if os.path.exists(name[1:]) else None
     try:
+        if name.startswith("?"):
+            return "there" if Path(name[1:]).exists() else None
         if (path := Path(name)).is_dir():
             return digest_of(sorted(each.name for each in path.iterdir() if each.name != "__pycache__"))
         return content_digest(path) if path.is_file() else None

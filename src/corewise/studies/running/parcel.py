@@ -25,12 +25,15 @@ class Finished(NamedTuple):
 Outcome = Finished | str  # Text is the cause of a failure.
 
 
-def packed(job: Job, codes: Mapping[type, Code], digests: Mapping[Path, str]) -> bytes:
-    """`digests` are those of the files in the job's key."""
+def packed(job: Job, codes: Mapping[str, Code], digests: Mapping[Path, str]) -> bytes:
+    """`codes` are by module. `digests` are those of the files in the job's key."""
 
     class Packer(pickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
-            return (load, (codes[value],)) if isinstance(value, type) and value in codes else NotImplemented
+            # Besides the policy, the type of a setting may be in a file that no import can find.
+            if isinstance(value, type) and value.__module__ in codes:
+                return load, (codes[value.__module__], value.__qualname__)
+            return NotImplemented
 
     parcel = io.BytesIO()
     pickle.dump(Path.cwd(), parcel)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -32,7 +32,8 @@ class StudyRunner(ExitStack):
         # Code and files are read once, so that all of a study's keys speak of one moment.
         self._code, self._digest = cache(code_of), cache(content_digest)
         self._stored, self._is_file = cache(self._store.get), cache(os.path.isfile)
-        self._relative = cache(os.path.relpath)
+        # Keys then outlast a move of the whole project.
+        self._relative = cache(partial(os.path.relpath, start=folder))
 
     def is_done(self, job: Job) -> bool:
         return self._reusable(self._key(job), job) is not None
@@ -70,9 +71,11 @@ class StudyRunner(ExitStack):
 
     def _key(self, job: Job) -> str | None:
         """None if one of its policies is in no file."""
-        codes = [code for kind in _kinds(job) if (code := self._code(kind))]
-        if len(codes) < len(_kinds(job)):
+        kinds = _kinds(job)
+        codes = [code for kind in kinds if (code := self._code(kind))]
+        if len(codes) < len(kinds):
             return None
+        classes = [[kind.__qualname__, code.digest] for kind, code in zip(kinds, codes, strict=True)]
         digests = self._digests(job)
 
         def setting(value: object) -> object:
@@ -84,7 +87,7 @@ class StudyRunner(ExitStack):
         files = [digests[path] for path in job.files]
         # Copies of one file may each read the data beside them.
         copies = [self._relative(path) for code in codes for _, path, _ in code.user_files]
-        return digest_of([[code.digest for code in codes], copies, job.facts, files, settings, versions()])
+        return digest_of([classes, copies, job.facts, files, settings, versions()])
 
     def _reusable(self, key: str | int | None, job: Job) -> Result | None:
         if not (stored := isinstance(key, str) and self._stored(key)):
@@ -98,8 +101,8 @@ class StudyRunner(ExitStack):
         files = [path for code in self._codes(job).values() for _, path, _ in code.user_files]
         return digest_of([Path.cwd(), files])
 
-    def _codes(self, job: Job) -> dict[type, Code]:
-        return {kind: code for kind in _kinds(job) if (code := self._code(kind))}
+    def _codes(self, job: Job) -> dict[str, Code]:
+        return {code.module: code for kind in _kinds(job) if (code := self._code(kind))}
 
     def _digests(self, job: Job) -> dict[Path, str]:
         named = (self._file(value) for policy in job.policies for value in policy.settings.values())
