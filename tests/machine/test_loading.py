@@ -34,11 +34,10 @@ def test_a_file_changes_its_base(tmp_path):
     ("virtual", "typed", "addresses"),
     [
         (None, "sms", "virtual"),
-        (False, "sms", "physical"),
+        (False, "sms", "virtual"),
         (True, "ip-stride", "virtual"),
         (True, "ip-stride@l2", "physical"),
         (True, "ip-stride:addresses=physical", "physical"),
-        (False, "imp", "virtual"),
     ],
 )
 def test_a_champsim_configuration_chooses_the_addresses(tmp_path, virtual, typed, addresses):
@@ -56,6 +55,11 @@ def test_the_addresses_reach_runs_explanations_and_studies(tmp_path):
         study(tmp_path, store=None)[1],
     ):
         assert run["settings"]["prefetchers"][0]["addresses"] == "virtual"
+
+
+def test_the_prefetcher_that_a_configuration_names_obeys_its_addresses(tmp_path):
+    machine = loaded(tmp_path, "c.json", {"L1D": {"prefetcher": "berti", "virtual_prefetch": False}})
+    assert own_choices(machine, "l1d")[0].placement.addresses == "physical"
 
 
 def test_champsims_names_of_prefetchers(tmp_path):

@@ -28,14 +28,15 @@ def run(
     """Simulate one trace or a multi-core mix, with a prefetcher at any of the data caches."""
     from corewise.machine.config import LEVELS
     from corewise.machine.loading import load_machine
-    from corewise.studies.policies.prefetchers import NO_PREFETCHER, parse_choices
+    from corewise.studies.policies.prefetchers import NO_PREFETCHER, own_choices, parse_choices
     from corewise.studies.prefetching.runner import Plan, run_together
 
     loaded = load_machine(machine)
-    typed = loaded.prefetchers | {
-        level: text for level, text in zip(LEVELS, (l1d, l2, llc), strict=True) if text
-    }
-    choices = [choice for level in LEVELS if level in typed for choice in parse_choices(typed[level], level)]
+    choices = [
+        choice
+        for level, typed in zip(LEVELS, (l1d, l2, llc), strict=True)
+        for choice in (parse_choices(typed, level) if typed else own_choices(loaded, level))
+    ]
     name = "+".join(f"{choice.name}@{choice.placement.level}" for choice in choices) or NO_PREFETCHER
     with progress_bar() as progress:
         result = run_together(Plan(traces, {name: choices}, loaded, [seed], warmup, instructions), progress)

@@ -30,7 +30,8 @@ def prefetcher(
 
     check_destination(output)
     check_replaceable(output, force, traces)
-    choice, config = parse_choice(typed), load_machine(machine).config
+    loaded = load_machine(machine)
+    choice, config = parse_choice(typed).on(loaded), loaded.config
     with progress_bar() as progress:
         trained_prefetcher(choice, traces, config, instructions, seed, progress).save(output)
     note(f"Wrote {output}")

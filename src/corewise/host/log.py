@@ -29,7 +29,7 @@ class Log:
         if self._file is not None:
             seconds = round((at_s or time.monotonic()) - self._began_s, 4)
             record = {"run": self.run, "s": seconds, "event": event, **facts}
-            line = json.dumps(record).encode() + b"\n"
+            line = json.dumps(record, default=str).encode() + b"\n"
             try:
                 if (written := os.write(self._file, line)) < len(line):
                     # Half a line would spoil the next one, and with it every run in the file.

@@ -197,8 +197,8 @@ _OUR_NAMES = {"spp_dev": "spp"}
 
 def translated(
     content: dict[str, Any], source: str, usual: MachineConfig
-) -> tuple[dict[str, Any], dict[LevelName, str], dict[LevelName, str]]:
-    """The changes to `usual`, the `champsim` preset; each level's prefetcher; and each level's addresses."""
+) -> tuple[dict[str, Any], dict[LevelName, str], set[LevelName]]:
+    """The changes to `usual`, the `champsim` preset; each level's prefetcher; and the virtual levels."""
     given = validated(Configuration, content, source)
     core, walker = given.ooo_cpu, given.PTW.model_dump()
     data = dict(zip(LEVELS, (given.L1D, given.L2C, given.LLC), strict=True))
@@ -238,15 +238,11 @@ def translated(
     }
     prefetchers = {
         level: _OUR_NAMES.get(cache.prefetcher, cache.prefetcher.replace("_", "-"))
+        + ":addresses=physical" * (cache.virtual_prefetch is False)
         for level, cache in data.items()
         if cache.prefetcher != "no"
     }
-    addresses = {
-        level: "virtual" if cache.virtual_prefetch else "physical"
-        for level, cache in data.items()
-        if cache.virtual_prefetch is not None
-    }
-    return changes, prefetchers, addresses
+    return changes, prefetchers, {level for level, cache in data.items() if cache.virtual_prefetch}
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -16,28 +16,32 @@ DEFAULT_PRESET = "champsim"
 
 
 class LoadedMachine(NamedTuple):
-    """`prefetchers` are those that a ChampSim configuration names, and `addresses` its `virtual_prefetch`."""
+    """`prefetchers` are those that a ChampSim configuration names.
+
+    At its `virtual_levels`, `virtual_prefetch` is true. False is what ChampSim's sample says, so it is no
+    reason to take virtual addresses from a prefetcher that the file does not name.
+    """
 
     name: str
     config: MachineConfig
     prefetchers: dict[LevelName, str]
-    addresses: dict[LevelName, str]
+    virtual_levels: set[LevelName]
 
 
 def load_machine(name: str = DEFAULT_PRESET) -> LoadedMachine:
     path = PRESETS.get(name, Path(os.path.expanduser(name)))
     prefetchers: dict[LevelName, str] = {}
-    addresses: dict[LevelName, str] = {}
+    virtual_levels: set[LevelName] = set()
     if not path.exists() and not path.suffix:
         raise InputError(unknown("machine", name, PRESETS))
     if path.suffix.lower() == ".json":
-        values, prefetchers, addresses = champsim_json.translated(
+        values, prefetchers, virtual_levels = champsim_json.translated(
             read_settings(path, _parse_json), name, load_machine().config
         )
     else:
         values = read_settings(path)
     config = validated(MachineConfig, _with_base(values, path), name)
-    return LoadedMachine(name, config, prefetchers, addresses)
+    return LoadedMachine(name, config, prefetchers, virtual_levels)
 
 
 def _parse_json(text: str) -> Any:

@@ -46,12 +46,10 @@ class Choice:
         return Placement(**{key: self.settings[key] for key in _PLACEMENT_KEYS})
 
     def on(self, machine: LoadedMachine) -> "Choice":
-        """With the addresses that a ChampSim configuration gives its level, unless the user chose them."""
-        addresses = machine.addresses.get(self.placement.level)
-        # The pointers that it would find in memory are virtual.
-        if not addresses or self.has_chosen_addresses or "memory" in (*self.kind.needs, *self.kind.uses):
+        """With virtual addresses where a ChampSim configuration asks for them, unless the user chose."""
+        if self.has_chosen_addresses or self.placement.level not in machine.virtual_levels:
             return self
-        return dataclasses.replace(self, settings=self.settings | {"addresses": addresses})
+        return dataclasses.replace(self, settings=self.settings | {"addresses": "virtual"})
 
     def install(self, seed: int) -> Installed:
         arguments = {

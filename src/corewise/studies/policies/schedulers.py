@@ -1,5 +1,6 @@
 """A scheduler as typed, such as `releta:gamma=0.5` or `mine.py:Mine`, turned into one that can run."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -44,7 +45,7 @@ def parse_scheduler(
         found = _CHOICE.fullmatch(typed.strip())
         assert found
         name = found["name"].strip()
-        name = str(folder / name) if ".py:" in name else name
+        name = str(folder / os.path.expanduser(name)) if ".py:" in name else name
         kind, given = policy_class(name, Scheduler, CATALOGUE, HOOKS), found["settings"] or ""
     else:
         kind, given = checked_class(typed, Scheduler, HOOKS), ""

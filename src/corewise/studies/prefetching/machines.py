@@ -36,7 +36,7 @@ def _swept(table: dict[str, Any], folder: Path) -> list[LoadedMachine]:
         for key, value in changes.items():
             _set(values, key.split("."), value)
         config = validated(MachineConfig, values, f"machine {title}")
-        machines.append(LoadedMachine(title, config, {}, loaded.addresses))
+        machines.append(LoadedMachine(title, config, {}, loaded.virtual_levels))
     return machines
 
 

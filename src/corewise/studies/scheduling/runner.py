@@ -9,6 +9,7 @@ from pathlib import Path
 
 from corewise.errors import InputError
 from corewise.studies.policies.schedulers import BASELINE, CAPPED, SchedulerChoice, parse_scheduler
+from corewise.studies.policies.settings import as_json
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError, runner_for
 from corewise.studies.running.store import digest_of
@@ -93,5 +94,5 @@ def _contents(experiment: Experiment) -> str:
 
 
 def _settings(case: Case, job: ThermalRun) -> Result:
-    scheduler = {"name": job.choice.name, **job.choice.settings}
+    scheduler = {"name": job.choice.name, **as_json(job.choice.settings)}
     return {"scenario": job.experiment.scenario.model_dump(exclude=set(case.idle)), "scheduler": scheduler}
