@@ -54,7 +54,7 @@ def watch(code: Hashable, sources: Collection[Path]) -> None:
     if sources and not _watched:
         sys.addaudithook(_on_event)
         os.environ.__class__ = _Environment
-        os.stat, os.lstat, os.access = map(_noting, (os.stat, os.lstat, os.access))
+        os.stat, os.lstat, os.access = _noting(os.stat), _noting(os.lstat), _noting(os.access)
     _sources[code] = {str(each) for path in sources for each in (path, path.resolve())}
     _watched.update(_sources[code])
 
