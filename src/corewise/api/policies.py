@@ -14,6 +14,7 @@ from corewise.learning.state import State
 from corewise.studies.grids import points, with_settings
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, Choice, parse_choice, parse_choices
 from corewise.studies.policies.schedulers import SchedulerChoice, parse_scheduler
+from corewise.studies.policies.user_files import running_files_afresh
 from corewise.thermal.scheduler import Scheduler
 
 Chosen = TypeVar("Chosen")
@@ -52,6 +53,7 @@ def grid(source: str | type, /, **settings: Any) -> list[Policy]:
     return [policy(source, **point) for point in points(lists)]
 
 
+@running_files_afresh()
 def check(source: PolicyLike, /, *, scheduler: bool = False) -> list[str]:
     """Test a policy against the contract, and give the findings. A broken rule raises InputError.
 

@@ -21,6 +21,7 @@ from corewise.learning.state import State
 from corewise.machine.config import LEVELS
 from corewise.machine.loading import DEFAULT_PRESET, load_machine
 from corewise.studies.policies.prefetchers import NO_PREFETCHER, own_choices
+from corewise.studies.policies.user_files import running_files_afresh
 from corewise.studies.prefetching import explanation
 from corewise.studies.prefetching.runner import Plan, run_plan, run_together
 from corewise.studies.prefetching.trace_sets import mixes_of
@@ -28,6 +29,7 @@ from corewise.studies.running.progress import Progress
 from corewise.studies.training import trained_prefetcher
 
 
+@running_files_afresh()
 def run(
     trace: File | Iterable[File],
     prefetcher: PolicyLike = NO_PREFETCHER,
@@ -50,6 +52,7 @@ def run(
     return Run(run_together(plan))
 
 
+@running_files_afresh()
 def compare(
     traces: File | Iterable[File],
     prefetchers: Policies,
@@ -70,6 +73,7 @@ def compare(
     return Results(run_plan(plan.with_baseline(), workers=workers_of(workers)))
 
 
+@running_files_afresh()
 def explain(
     trace: File,
     prefetcher: PolicyLike = NO_PREFETCHER,
@@ -95,6 +99,7 @@ def explain(
     return Explanation(result)
 
 
+@running_files_afresh()
 def train(
     traces: File | Iterable[File],
     prefetcher: PolicyLike,

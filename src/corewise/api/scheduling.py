@@ -8,12 +8,14 @@ from corewise.api.policies import Policies, PolicyLike, by_label, scheduler_of
 from corewise.api.results import Results
 from corewise.learning.state import State
 from corewise.settings import validated
+from corewise.studies.policies.user_files import running_files_afresh
 from corewise.studies.running.progress import Progress
 from corewise.studies.scheduling.cases import Case
 from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
 from corewise.studies.training import trained_scheduler
 
 
+@running_files_afresh()
 def compare_schedulers(
     schedulers: Policies, *, seeds: Seeds = range(10), workers: int | None = None, **scenario: Any
 ) -> Results:
@@ -22,6 +24,7 @@ def compare_schedulers(
     return Results(run_thermal_plan(plan, workers=workers_of(workers)))
 
 
+@running_files_afresh()
 def train_scheduler(scheduler: PolicyLike, *, seed: int = 0, **scenario: Any) -> State:
     """Train a scheduler on the scenario's `training_tasks`."""
     return trained_scheduler(scheduler_of(scheduler), _case(scenario), seed_of(seed), Progress())

@@ -5,9 +5,11 @@ from functools import partial
 
 from corewise.api.arguments import Count, File, count_of, path_of, paths_of, workers_of
 from corewise.api.results import Results
+from corewise.studies.policies.user_files import running_files_afresh
 from corewise.studies.running.progress import Progress
 
 
+@running_files_afresh()
 def study(
     file: File,
     folder: File | None = None,

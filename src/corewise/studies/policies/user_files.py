@@ -2,13 +2,13 @@
 
 import importlib.util
 import linecache
-import os
 import re
 import signal
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,23 +55,17 @@ def _is_from_a_kill(error: BaseException) -> bool:
 
 
 def user_module(path: Path) -> Any:
-    """A file is run once for each call into corewise, so a notebook never measures old text or old data."""
-    modules, source = _of_this_call(), path.read_bytes()
-    if (path, source) not in modules:
-        modules[path, source] = _executed(path, source)
-    return modules[path, source]
+    return _executed(path, path.read_bytes())
 
 
-def _of_this_call() -> dict[tuple[Path, bytes], Any]:
-    """Kept in the outermost of corewise's frames, it ends with that call, whichever function that is."""
-    stack = traceback.walk_stack(sys._getframe())
-    *_, outermost = (
-        frame for frame, _ in stack if frame.f_code.co_filename.startswith(f"{_PACKAGE}{os.sep}")
-    )
-    modules: dict[tuple[Path, bytes], Any] = outermost.f_locals.setdefault("_user_modules", {})
-    return modules
+@contextmanager
+def running_files_afresh() -> Iterator[None]:
+    """For each call from Python, so that a notebook never measures what a file read before an edit."""
+    _executed.cache_clear()
+    yield
 
 
+@cache
 def _executed(path: Path, source: bytes) -> Any:
     spec = importlib.util.spec_from_file_location(f"{MODULE_PREFIX}{path.stem}_{len(sys.modules)}", path)
     assert spec
