@@ -146,6 +146,7 @@ class Supervisor:
             self._placer.observe(time.monotonic(), self._activity)
 
     def _on_finish(self, at_s: float, status: int, interrupted: bool) -> None:
+        self._measure(time.monotonic())  # The next tick would fall in another round.
         self._log.write("finish", at_s, status=status, interrupted=interrupted)
         self._channel.send("finished")
 
