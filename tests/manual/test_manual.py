@@ -109,7 +109,7 @@ def run(line):
     # Virtual machines have no sensors.
     words = shlex.split(line.replace("thermal run", "thermal run --simulate"))[1:]
     words = [each for word in words for each in (map(str, Path().glob(word)) if "*" in word else [word])]
-    shorter = SHORTER.get(tuple(words[:2]), ())
+    shorter = () if "--warmup" in words else SHORTER.get(tuple(words[:2]), ())
     done = (support.cli if line.startswith(APART) else cli)(*words, *shorter)
     assert done.returncode == 0, f"{line}\n{done.stderr}"
     return done.stdout

@@ -32,7 +32,8 @@ RECORD = sys.executable, "-m", "corewise", "record", "-o", "trace.cwt"
     ],
 )
 def test_refusals(tmp_path, arguments, cause):
-    assert cause in refusal("record", "-o", "trace.cwt", *arguments, cwd=tmp_path)
+    output = [] if "-o" in arguments else ["-o", "trace.cwt"]
+    assert cause in refusal("record", *output, *arguments, cwd=tmp_path)
     assert not list(tmp_path.iterdir())
 
 

@@ -26,6 +26,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9.5,
+    "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
     "grid.color": "#e8eaed",
     "legend.frameon": False,
