@@ -1,5 +1,6 @@
 import copy
 import pickle
+from types import SimpleNamespace
 from typing import Annotated
 
 import numpy as np
@@ -197,3 +198,29 @@ def test_a_number_field_is_enough_to_remember():
 
 def test_whatever_stands_behind_an_interface_may_remember():
     assert can_remember(Delegate(PlainNegate()), ("apply",))
+
+
+@component
+class Shifter:
+    def __init__(self):
+        pass
+
+    def left(self, word: int, count: int) -> int:
+        return word << count
+
+    def right(self, word: int, count: int) -> int:
+        word >>= count
+        return word
+
+
+@given(words, st.integers(0, 200))
+def test_shifts_are_pythons_cut_to_a_word(word, count):
+    shifter = Shifter()
+    assert compiled(shifter.left)(word, count) == ((word << count) + 2**63) % 2**64 - 2**63
+    assert compiled(shifter.right)(word, count) == word >> count
+
+
+def test_a_plain_class_pays_for_arrays_wherever_it_keeps_them():
+    helper = SimpleNamespace(table=Ints(10, 3), numpy=np)
+    plain = SimpleNamespace(ways=[Ints(4, 8), Ints(4, 8)], by_name={"a": helper, "b": helper, "c": 1})
+    assert storage_bits(plain) == 2 * 4 * 8 + 10 * 3

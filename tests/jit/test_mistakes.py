@@ -1,7 +1,7 @@
 import pytest
 from support import SQLITE, build, refusal
 
-from corewise.errors import ComponentError
+from corewise.errors import ComponentError, InputError
 from corewise.machine.measurement import measure
 from corewise.studies.policies.user_files import blamed_on
 from corewise.traces.synthetic import strides
@@ -10,8 +10,8 @@ SOURCE = """\
 from corewise.jit import Ints, component
 from corewise.machine.prefetcher import Access, Prefetcher
 
+import math
 LOOKUP = [1, 2]
-
 @component
 class Mine(Prefetcher):
     count: int
@@ -60,6 +60,11 @@ def mistake(path):
         ("self.count = 1 // self.table[0]", "ZeroDivisionError"),
         ("self.count = (1, 2)[access.line]", "IndexError"),
         ("self.count = 0 ** (self.count - 9)", "ZeroDivisionError"),
+        ("self.count = 2 ** -self.count", "needs a float base"),
+        ("self.count = pow(2, -self.count)", "needs a float base"),
+        ("self.count <<= -self.count", "negative shift count"),
+        ("self.count = int(math.log2(self.count - 1))", "math domain error"),
+        ("self.count &= ~access.hit", "~ of a bool"),
         ("self.count = access.lien", "Access declares no field or method 'lien'"),
         ("self.undeclared = 1", "Mine declares no field or method 'undeclared'"),
         ("self.table = self.table", "only number fields"),
@@ -94,6 +99,10 @@ def test_a_float_returned_as_an_int_is_refused(tmp_path):
         ("count: int", "count: list", "a field is an int"),
         ("access: Access", "access", "needs a type"),
         ("access: Access", "access: int", "must be declared as on_access(self, access: Access) -> None"),
+        ("return number // 2", "if number: found = 1\n        return found", "'found' may have no value"),
+        ("self, number", "self, *, number", "does not support * or /"),
+        ("number: int", "number: int, by: int = 1e3", "default of 'by'"),
+        ("bits=8)", "bits=8); self.on_access = self.half", "ignore the assignment to 'on_access'"),
         ("def on_access", "def on_acess", "did you mean 'on_access'"),
     ],
 )
@@ -101,6 +110,25 @@ def test_a_mistake_in_a_declaration_names_the_file(tmp_path, old, new, cause):
     path = written(tmp_path)
     path.write_text(path.read_text().replace(old, new))
     assert cause in mistake(path).cause
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("bits=8)", "bits=8); self.placement = None", "set placement in the class"),
+        ("def on_access", "def on_value", "on_value is called only with needs"),
+        (
+            "@component\nclass Mine(Prefetcher)",
+            "from corewise.prefetchers.sms import Sms\nclass Mine(Sms)",
+            "needs @component too",
+        ),
+    ],
+)
+def test_a_declaration_that_would_be_ignored_is_refused(tmp_path, old, new, cause):
+    path = written(tmp_path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        build(strides([1], loads=10), f"{path}:Mine")
 
 
 @pytest.mark.parametrize("interpreted", ["0", "1"])

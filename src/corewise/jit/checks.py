@@ -1,6 +1,7 @@
 """Mistakes in a component, each as one line with its place."""
 
 import dis
+import operator
 import re
 from types import FunctionType
 from typing import Any
@@ -43,6 +44,19 @@ def check_constructs(function: FunctionType) -> None:
             )
 
 
+def check_assigned(function_ir: Any) -> None:
+    """Numba would read a local that has no value as zero. The function must be in SSA form."""
+    for block in function_ir.blocks.values():
+        for statement in block.find_insts(ir.Assign):
+            value = statement.value
+            if getattr(value, "op", None) == "phi" and any(
+                each is ir.UNDEFINED for each in value.incoming_values
+            ):
+                name, place = statement.target.unversioned_name, statement.loc
+                cause = f"{name!r} may have no value here; give it one before the branch or the loop"
+                raise ComponentError(place.filename, place.line, cause)
+
+
 def check_types(function_ir: Any, type_by_name: dict[str, Any], returned: Any) -> None:
     """Refuse what Numba would get silently wrong, or could only explain in its own terms."""
     for block in function_ir.blocks.values():
@@ -55,11 +69,13 @@ def _fault(statement: Any, type_by_name: dict[str, Any], returned: Any) -> str |
     if isinstance(statement, ir.Print):
         return "compiled code cannot print; run with NUMBA_DISABLE_JIT=1 to debug"
     if isinstance(statement, ir.Assign):
-        kind = type_by_name[statement.target.name]
-        if getattr(statement.value, "op", None) == "cast":
+        kind, op = type_by_name[statement.target.name], getattr(statement.value, "op", None)
+        if op == "cast":
             given = type_by_name[statement.value.value.name]
             if not fits(given, returned):
                 return f"returns {named(given)}, but is declared to return {named(returned)}"
+        elif op == "unary" and statement.value.fn is operator.invert and kind == types.boolean:
+            return "~ of a bool is ambiguous; write not x, or ~int(x)"
         elif not isinstance(kind, _SUPPORTED):
             what = getattr(statement.value, "name", kind) if isinstance(statement.value, ir.Global) else kind
             return f"compiled code has only numbers, tuples, arrays and components, not {what}"

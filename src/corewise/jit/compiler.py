@@ -29,7 +29,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-from corewise.jit.checks import check_constructs, check_types, shortened
+from corewise.jit.checks import check_assigned, check_constructs, check_types, shortened
 from corewise.jit.declarations import methods_of, mistake_in
 from corewise.jit.lowering import Code
 from corewise.jit.typer import Callee, Reference
@@ -104,6 +104,7 @@ def _lower(callee: Callee, library: _Library, symbol_of: Any) -> None:
         "before-inference", SimpleNamespace(func_ir=function_ir, typemap=None, calltypes=None, pipeline=None)
     )
     function_ir = ssa.reconstruct_ssa(function_ir)
+    check_assigned(function_ir)
     function_ir._definitions = ir_utils.build_definitions(function_ir.blocks)
     typed = typed_passes.type_inference_stage(
         cpu_target.typing_context, context, function_ir, parameters, signature.return_type

@@ -5,11 +5,13 @@ import functools
 import inspect
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from corewise.errors import InputError
 from corewise.jit import calls, interfaces
 from corewise.jit.arrays import Ring
 from corewise.jit.declarations import (
@@ -38,10 +40,13 @@ def component(cls: Class) -> Class:
     layout = lay_out(cls)
     size = sum(slots_of(field.kind) for field in layout.values())
     initialise = cls.__init__  # type: ignore[misc]
+    method_names = {
+        name for base in cls.__mro__ for name, each in vars(base).items() if inspect.isfunction(each)
+    }
 
     def allocate(kind: type, *args: object, **kwargs: object) -> object:
         if not is_component(kind):
-            raise TypeError(f"{kind.__name__} extends a component, so it needs @component too")
+            raise InputError(f"{kind.__name__} extends a component, so it needs @component too")
         self: Any = object.__new__(kind)
         block = (ctypes.c_int64 * (size + 1))()
         self._ints = memoryview(block).cast("B").cast("q")
@@ -53,6 +58,10 @@ def component(cls: Class) -> Class:
     @functools.wraps(initialise)
     def initialise_fully(self: Any, *args: object, **kwargs: object) -> None:
         initialise(self, *args, **kwargs)
+        if hidden := vars(self).keys() & method_names:
+            raise mistake_in(
+                inspect.unwrap(initialise), f"compiled code would ignore the assignment to {min(hidden)!r}"
+            )
         # Compiled code would follow an unassigned field as a null pointer.
         for name, field in layout.items():
             if field.kind not in SCALARS and name not in self._held:
@@ -99,16 +108,26 @@ def storage_bytes(*holders: object) -> int:
 
 
 def storage_bits(root: object) -> int:
-    """The size of all the arrays that an object holds, itself or through components, each counted once."""
+    """The size of all the arrays that an object holds, directly or not, each counted once."""
     found: dict[int, Any] = {}
     waiting: list[Any] = [root]
     while waiting:
         item = waiting.pop()
         if id(item) not in found:
             found[id(item)] = item
-            if item is root or is_component(type(item)):
-                waiting.extend(vars(item).get("_held", vars(item)).values())
+            waiting.extend(each for each in _held_by(item) if not isinstance(each, int | float))
     return sum(item.storage_bits for item in found.values() if is_array(type(item)))
+
+
+def _held_by(item: object) -> Iterable[object]:
+    if is_component(type(item)):
+        held: dict[str, object] = vars(item)["_held"]
+        return held.values()
+    if isinstance(item, list | tuple):
+        return item
+    # Through a class or a module, everything could be reached.
+    members = {} if isinstance(item, type | ModuleType) else getattr(item, "__dict__", {})
+    return (item if isinstance(item, dict) else members).values()
 
 
 def _property(name: str, field: Field) -> property:

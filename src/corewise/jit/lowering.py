@@ -10,6 +10,7 @@ from numba.core import callconv, cgutils, cpu, types
 from numba.core.lowering import Lower
 from numba.extending import lower_builtin, lower_getattr_generic, lower_setattr_generic
 
+from corewise.jit.arithmetic import as_in_python
 from corewise.jit.arrays import BIAS, DATA, LENGTH, MASK, Bytes, Ints, Ring
 from corewise.jit.declarations import (
     SCALARS,
@@ -96,16 +97,14 @@ class Code(Lower):
         return super().lower_assign(kind, statement)
 
     def lower_binop(self, kind: Any, expression: Any, operation: Any) -> Any:
-        """Integers wrap. Numba tells LLVM that they never overflow, and hashes overflow on purpose."""
         result = super().lower_binop(kind, expression, operation)
-        if getattr(result, "opname", None) in ("add", "sub", "mul"):
-            result.flags = []
-        return result
+        return as_in_python(self, operation, [expression.lhs, expression.rhs], result)
 
     def lower_call(self, returned: Any, call: Any) -> Any:
         callee = self.typeof(call.func.name)
         if not isinstance(callee, Callee):
-            return super().lower_call(returned, call)
+            result = super().lower_call(returned, call)
+            return as_in_python(self, getattr(callee, "typing_key", None), call.args, result)
         signature, this = self.fndesc.calltypes[call], self.loadvar(call.func.name)
         values = list(self.fold_call_args(callee, signature, call.args, call.vararg, call.kws))
         if callee.function in VECTOR_METHODS:

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 from llvmlite import ir as llvm_ir
 from numba.core import errors, types
 from numba.core.typing import templates
+from numba.core.typing.typeof import Purpose, typeof
 from numba.extending import models, register_model
 
 from corewise.jit.arrays import Doubles, Floats
@@ -57,6 +58,12 @@ class Callee(types.Callable):
         except TypeError as error:
             raise mistake_in(self.function, str(error)) from None
         named = list(inspect.signature(self.function).parameters.values())[bound:]
+        for parameter, kind in zip(named, signature.args, strict=True):
+            if parameter.kind is not parameter.POSITIONAL_OR_KEYWORD:
+                raise mistake_in(self.function, "compiled code does not support * or / among parameters")
+            default = parameter.default
+            if default is not parameter.empty and not fits(typeof(default, Purpose.constant), kind):
+                raise mistake_in(self.function, f"the default of {parameter.name!r} is not of its type")
         return signature.replace(pysig=inspect.Signature(named))
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:

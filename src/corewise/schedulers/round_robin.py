@@ -10,9 +10,7 @@ class RoundRobin(Scheduler):
     turn: int
 
     def place(self, view: View, task: int) -> int:
-        for _ in range(view.cpus):
-            cpu = self.turn % view.cpus
+        while not view.allowed[self.turn % view.cpus]:
             self.turn += 1
-            if view.allowed[cpu]:
-                break
-        return cpu
+        self.turn += 1
+        return (self.turn - 1) % view.cpus
