@@ -103,3 +103,6 @@ def test_a_wrapper_script_is_pointed_out(tmp_path, programs):
         InputError, match=r"before the 1,000,000,000 to skip; \d+% of the CPU time went to other"
     ):
         record(script, tmp_path / "trace.cwt", Bounds(skip=10**9))
+    early = record(script, tmp_path / "trace.cwt", Bounds(count=1000), kill=True)
+    early.program.join()
+    assert "this is the shell" in early.warning

@@ -20,6 +20,8 @@ from corewise.traces.cwt_writer import Writer
 COMPRESSION_LEVEL = 1
 # CPU time is counted in hundredths of a second.
 _LEAST_SECONDS_ELSEWHERE = 0.03
+_SHELLS = "sh", "bash", "dash", "zsh"
+_ONLY_A_SHELL = "this is the shell, and not the programs that it starts: name the program itself, or exec it"
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ def _too_short(window: Window) -> str:
 
 def _warning(work: Work) -> str:
     if work.other_seconds < max(work.recorded_seconds, _LEAST_SECONDS_ELSEWHERE):
-        return ""
+        # A short window can close before a script has started the program that it wraps.
+        return _ONLY_A_SHELL if work.executable in _SHELLS else ""
     share = work.other_seconds / (work.other_seconds + work.recorded_seconds)
     return (
         f"{share:.0%} of the CPU time went to other threads or child processes, which are not recorded: "

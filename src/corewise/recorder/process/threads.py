@@ -12,12 +12,13 @@ class Work(NamedTuple):
     """CPU time in user mode: that of the main thread, and that of other threads and of child processes."""
 
     thread_name: str
+    executable: str
     recorded_seconds: float
     other_seconds: float
 
 
 def work_of(pid: int) -> Work:
-    name, recorded, total = "the program", 0.0, 0.0
+    name, executable, recorded, total = "the program", "", 0.0, 0.0
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         name = process.name()
@@ -25,7 +26,8 @@ def work_of(pid: int) -> Work:
         for member in process, *process.children(recursive=True):
             with suppress(psutil.Error):
                 total += member.cpu_times().user + member.cpu_times().children_user
-    return Work(name, recorded, max(total - recorded, 0))
+        executable = Path(process.exe()).name
+    return Work(name, executable, recorded, max(total - recorded, 0))
 
 
 def has_other_threads(pid: int) -> bool:
