@@ -109,7 +109,7 @@ def test_pairs_are_pooled_only_with_pairs_of_the_same_scheduler_and_jobs(tmp_pat
     ("last", "cause"),
     [
         (WHOLE | {"status": 3}, "a job failed"),
-        (WHOLE | {"interrupted": True}, "the run was interrupted"),
+        (WHOLE | {"interrupted": True}, "the jobs were interrupted"),
         (None, "the scheduler failed"),
     ],
 )
@@ -117,8 +117,13 @@ def test_a_spoilt_round_is_left_out_with_its_pair(tmp_path, last, cause):
     tables, notes = reported(tmp_path, run_of("dsm", 9, 2, 3, 3, 1, last=last))
     assert tables == [{"linux": (2, 0), "dsm": (3, 50)}]
     assert notes[1].startswith(f"Left out 1 pair of dsm: {cause}")
-    with pytest.raises(InputError, match=f"Left out 1 run of dsm: {cause}"):
-        reported(tmp_path, run_of("dsm", 1, last=last))
+
+
+def test_a_plain_run_with_a_failed_job_is_shown_apart(tmp_path):
+    tables, _ = reported(tmp_path, run_of("dsm", 1, last=WHOLE | {"status": 3}), run_of("releta", 2))
+    assert tables == [{"dsm": (1, 0)}, {"releta": (2, 0)}]
+    with pytest.raises(InputError, match="Left out 1 run of dsm: the scheduler failed"):
+        reported(tmp_path, run_of("dsm", 1, last=None))
 
 
 def test_half_a_pair_is_left_out(tmp_path):

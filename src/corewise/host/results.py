@@ -82,12 +82,13 @@ def _trials(records: list[Record], readings: Values) -> Iterator[tuple[str, Tria
         # Only a comparison begins with a round that is in no pair.
         kind, size = ("pair", 2) if rounds[0][0]["pair"] is None and pair is not None else ("run", 1)
         members = list(group)
-        if flaws := list(filter(None, map(_flaw, members))):
-            yield kind, flaws[0]
-        elif len(members) != size:
-            yield kind, _UNFINISHED
+        flaw = next(filter(None, map(_flaw, members)), _UNFINISHED if len(members) != size else None)
+        if flaw == _UNFINISHED or (flaw and (size > 1 or pair is None)):
+            yield kind, flaw
         elif pair is not None:
             trial = [result for events in members if (result := _result(records[0], events, readings))]
+            for result in trial if flaw else ():  # A title of its own keeps it out of every comparison.
+                result["scenario"] += f", run {records[0]['run']}, in which {flaw}"
             yield kind, trial if len(trial) == size else "no sensor was read"
 
 
@@ -95,12 +96,14 @@ def _flaw(events: list[Record]) -> str | None:
     if not (finishes := _of_kind("finish", events)):
         return _UNFINISHED
     if finishes[0]["interrupted"]:
-        return "the run was interrupted"
+        return "the jobs were interrupted"
     return "a job failed" if finishes[0]["status"] else None
 
 
 def _result(begin: Record, events: list[Record], readings: Values) -> Result | None:
     opening, ends, times_s = events[0], _of_kind("end", events), readings[:, 0]
+    if not ends:
+        return None
     # A reading speaks for the interval before it, so the one that follows the last job counts too.
     during = readings[bisect_right(times_s, opening["s"]) : bisect_left(times_s, ends[-1]["s"]) + 1]
     if not (temperatures := _temperatures(during, opening["s"], begin["sensor_of"])):
