@@ -58,6 +58,10 @@ def test_a_setting_without_a_type_is_what_it_looks_like(home, typed, value):
     assert (repr(mine.settings["given"]), mine.placement.level, other.name) == (repr(value), "l2", "sms")
 
 
+def test_a_string_from_python_stays_a_string(home):
+    assert parse_choice("mine.py:Mine", more={"given": "007"}).settings["given"] == "007"
+
+
 def test_a_file_may_follow_a_plus_sign(home):
     for file in "c++/mine.py", "./c++/mine.py", home / "mine.py", "~/mine.py":
         assert [each.kind.__name__ for each in parse_choices(f"sms+{file}:Mine")] == ["Sms", "Mine"]

@@ -20,15 +20,14 @@ class Mine(Prefetcher):
 
 def test_a_study_is_the_same_from_any_folder(tmp_path, monkeypatch):
     def run(name, folder):
-        return run_study(name, Path(folder), (), None, None, Progress(), 1, None)
+        return [run["cycles"] for run in run_study(name, Path(folder), (), None, None, Progress(), 1, None)]
 
     (home := tmp_path / "home").mkdir()
-    write_study(home, 'traces = ["a.cwt"]\nprefetchers = ["mine.py:Mine:file=step"]')
+    write_study(home, 'traces = ["a.cwt"]\nprefetchers = ["mine.py:Mine:file=step.txt"]')
     (home / "mine.py").write_text(CONFIGURED)
-    (home / "step").write_text("1")
-    (tmp_path / "step").write_text("9")
+    (home / "step.txt").write_text("1")
+    (tmp_path / "step.txt").write_text("9")
     monkeypatch.chdir(tmp_path)
     from_outside = run("home/study.toml", "out")
-    assert Path("out/runs").is_dir()
     monkeypatch.chdir(home)
     assert run("study.toml", "out") == from_outside

@@ -23,9 +23,9 @@ def save_trace(trace: Trace, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix != ".cwt" and path.stem.lower().endswith(".cwt"):
         raise InputError(f"{path}: a .cwt file is compressed already; end its name with .cwt")
-    # Values are the program's data, as in a core dump.
     if suffix in (".gzip", ".zstd", ".bzip2", ".lzma", ".lz4", ".zip", ".7z"):
         raise InputError(f"{path}: a compressed trace's name ends in .xz, .gz, .bz2 or .zst")
+    # Values are the program's data, as in a core dump.
     with written_whole(path, private=suffix == ".cwt" and bool(trace.parts)) as file:
         if suffix == ".cwt":
             cwt_writer.write(trace, file)

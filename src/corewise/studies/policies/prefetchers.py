@@ -17,7 +17,7 @@ from corewise.prefetchers import CATALOGUE
 from corewise.settings import unknown
 from corewise.studies.policies.finding import checked_class, policy_class
 from corewise.studies.policies.learners import Start, own_settings
-from corewise.studies.policies.settings import built, complete_settings, key_values
+from corewise.studies.policies.settings import built, complete_settings, key_values, with_files_from
 from corewise.studies.policies.user_files import blamed_on
 from corewise.traces.trace import COLUMNS
 
@@ -56,7 +56,7 @@ class Choice:
             key: value for key, value in own_settings(self.settings).items() if key not in _PLACEMENT_KEYS
         }
         prefetcher = built(self.name, self.kind, arguments, seed=seed)
-        _check_parts(self.name, prefetcher)
+        _check_declarations(self.name, prefetcher)
         self.start.apply(self.name, prefetcher)
         return Installed(self.name, prefetcher, self.placement)
 
@@ -80,13 +80,23 @@ def installing(choices: Sequence[Choice], seed: int) -> Iterator[Callable[[], li
             choice.verify(each.prefetcher)
 
 
-def _check_parts(name: str, prefetcher: Prefetcher) -> None:
-    """A misspelt part would be left out, and the prefetcher would see only zeros."""
+def _check_declarations(name: str, prefetcher: Prefetcher) -> None:
+    """Each of these mistakes would give a result, for a prefetcher other than the one that was meant."""
+    if "placement" in vars(prefetcher):
+        raise InputError(f"{name}: set placement in the class, not in __init__")
     for parts in prefetcher.needs, prefetcher.uses:
         if not isinstance(parts, Set):
             raise InputError(f'{name}: needs and uses are sets, such as frozenset({{"values"}})')
         if strange := parts - COLUMNS.keys():
             raise InputError(f"{name}: {unknown('part of a trace', min(map(str, strange)), COLUMNS)}")
+    kind = type(prefetcher)
+    # An instance may give up what its class uses, as in an ablation.
+    if "values" not in {*prefetcher.needs, *prefetcher.uses, *kind.uses}:
+        for hook in "on_value", "on_commit":
+            if getattr(kind, hook) is not getattr(Prefetcher, hook):
+                raise InputError(
+                    f'{name}: {hook} is called only with needs = frozenset({{"values"}}), or uses'
+                )
 
 
 def parse_choices(typed: str, level: LevelName | None = None, folder: Path = Path()) -> list[Choice]:
@@ -151,6 +161,7 @@ def _settled(
                 f"{typed}: {unknown('preset', preset, kind.presets) if kind.presets else 'has no presets'}"
             )
         given = kind.presets[preset] | given
+    given = with_files_from(folder, given)
     start = Start.taken_from(given, kind, typed, folder)
     types = get_type_hints(Placement)
     if not isinstance(kind.placement, Placement):

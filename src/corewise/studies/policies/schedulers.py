@@ -11,7 +11,7 @@ from corewise.errors import InputError
 from corewise.schedulers import CATALOGUE
 from corewise.studies.policies.finding import checked_class, policy_class
 from corewise.studies.policies.learners import Start, own_settings
-from corewise.studies.policies.settings import built, complete_settings, key_values
+from corewise.studies.policies.settings import built, complete_settings, key_values, with_files_from
 from corewise.thermal.scheduler import HOOKS, Scheduler
 from corewise.thermal.view import Topology
 
@@ -52,6 +52,6 @@ def parse_scheduler(
         name = typed = kind.__name__
     if kind.place is Scheduler.place:
         raise InputError(f"{name}: a scheduler must define place")
-    settings = key_values(given, typed) | dict(more or {})
+    settings = with_files_from(folder, key_values(given, typed) | dict(more or {}))
     start = Start.taken_from(settings, kind, typed, folder)
     return SchedulerChoice(name, kind, start.added_to(complete_settings(kind, settings, typed, {})), start)

@@ -2,9 +2,11 @@
 
 import inspect
 import json
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from pydantic import BeforeValidator, PydanticUserError, create_model
@@ -21,13 +23,17 @@ Policy = TypeVar("Policy")
 _SUPPLIED = ("seed", "topology")
 
 
+class _Typed(str):
+    """A value from a line of text, which may stand for a number. A string from Python does not."""
+
+
 def _as_written(value: object) -> object:
-    if not isinstance(value, str):
+    if not isinstance(value, _Typed):
         return value
     for number in int, float:
         with suppress(ValueError):
             return number(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
+    return {"true": True, "false": False}.get(value.lower(), str(value))
 
 
 # For a parameter whose type neither an annotation nor a default gives.
@@ -43,8 +49,18 @@ def key_values(text: str, typed: str) -> dict[str, Any]:
             raise InputError(
                 f"{typed}: {key!r} is given twice" if equals else f"{typed}: {key!r} has no =VALUE"
             )
-        given[key] = value
+        given[key] = _Typed(value)
     return given
+
+
+def with_files_from(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """A setting that looks like a path, and names something in a study's folder, means that."""
+    found = {}
+    for key, value in given.items():
+        is_path = isinstance(value, str) and key != "load" and ("." in value or "/" in value)
+        if is_path and folder != Path() and os.path.exists(folder / value):  # noqa: PTH110  (it never raises)
+            found[key] = str(folder / value)
+    return given | found
 
 
 def complete_settings(

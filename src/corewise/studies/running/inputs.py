@@ -74,7 +74,8 @@ def _noting(look: Callable[..., Any]) -> Any:
         asker = _asker(_files(sys._getframe().f_back))
         if asker in _watched and not isinstance(path, int) and options.get("dir_fd") is None:
             place = Path(os.fsdecode(path)).absolute()
-            if place not in _written:
+            # Resolving a source's own path looks at every folder above it.
+            if place not in _written and place not in Path(asker).parents:
                 _note(asker, place, "?")
         return look(path, *arguments, **options)
 

@@ -75,7 +75,7 @@ class Case(Scenario):
         if seconds / scenario.step_s > MOST_STEPS:
             raise InputError(
                 f"{self.title}: {seconds:,.0f} s at a step_s of {scenario.step_s:g}"
-                f" is past the limit of {MOST_STEPS:,} steps"
+                f" is past the limit of {MOST_STEPS:,} steps; shorten it, or set a longer step_s"
             )
         traces = [folder / trace for trace in self.traces]
         programs = _programs(traces, self.prefetcher, folder, progress, workers, store)
