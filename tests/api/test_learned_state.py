@@ -55,6 +55,16 @@ def test_what_was_learned_still_helps_when_frozen(name, cycle):
     assert trained["speedup"] > 1.05 * untrained["speedup"]
 
 
+def test_an_infinite_default_does_not_stop_a_state_from_loading(cycle):
+    class Clipped(Counter):
+        def __init__(self, clip: float = np.inf):
+            super().__init__()
+
+    once = corewise.train(cycle, Clipped, instructions=2100)
+    twice = corewise.train(cycle, policy(Clipped, load=once), instructions=2100)
+    assert twice.arrays["mean"] == 2 * once.arrays["mean"] > 0
+
+
 def test_training_goes_on_from_trace_to_trace_and_from_a_state(cycle):
     once = corewise.train(cycle, Counter, instructions=2100)
     twice = corewise.train([cycle, cycle], Counter, instructions=2100)

@@ -45,7 +45,11 @@ class Start:
             state = load_state(source)
         if state.learner != kind.__name__:
             raise InputError(f"{source}: holds what {state.learner} learned, not {kind.__name__}")
-        given.update(state.settings | given)
+        # Only a default can be infinite, and as a setting it would be refused.
+        stored = {
+            key: value for key, value in state.settings.items() if value not in ("Infinity", "-Infinity")
+        }
+        given.update(stored | given)
         return cls(state, source, frozen)
 
     def added_to(self, settings: dict[str, Any]) -> dict[str, Any]:
