@@ -1,6 +1,7 @@
 """What users type and write: counts, settings files, and errors that name the key at fault."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable
@@ -80,6 +81,11 @@ def validated(model: type[Model], values: dict[str, Any], source: object) -> Mod
         else:
             cause = f"{error['msg']}, not {error['input']!r}"
         raise InputError(": ".join(filter(None, [str(source), place, cause]))) from None
+
+
+def paths_as_text(values: dict[str, Any]) -> dict[str, Any]:
+    """Settings name files in text, as a settings file does, and Python may pass a `Path`."""
+    return {key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in values.items()}
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

@@ -61,7 +61,10 @@ def test_a_workload_records(tmp_path, workload):
 
 @can_record
 def test_a_program_that_fails_is_quoted(tmp_path):
-    with pytest.raises(InputError, match=r"cpython-objects: .* without calling getpgrp.*: broken"):
+    with pytest.raises(
+        InputError,
+        match=r"cpython-objects: .* without calling getpgrp; this is the shell, .* exec it: broken",
+    ):
         store.record_workload(replace(PROGRAMS[0], command="sh -c 'echo broken >&2'"), tmp_path / "trace.cwt")
 
 

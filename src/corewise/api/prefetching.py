@@ -112,8 +112,8 @@ def train(
     choices, loaded = prefetchers_of(prefetcher), load_machine(str(machine))
     if len(choices) != 1:
         raise InputError(f"{label_of(prefetcher)}: name one prefetcher here")
-    choice, count = choices[0].on(loaded), count_of(instructions, "instructions")
-    return trained_prefetcher(choice, paths_of(traces), loaded.config, count, seed_of(seed), Progress())
+    count = count_of(instructions, "instructions")
+    return trained_prefetcher(choices[0], paths_of(traces), loaded, count, seed_of(seed), Progress())
 
 
 def _window(warmup: Count, instructions: Count) -> tuple[int | None, int | None]:

@@ -1,13 +1,12 @@
 """`thermal compare` and `train scheduler`."""
 
-import os
 from typing import Any
 
 from corewise.api.arguments import Seeds, paths_of, seed_of, seeds_of, workers_of
 from corewise.api.policies import Policies, PolicyLike, by_label, scheduler_of
 from corewise.api.results import Results
 from corewise.learning.state import State
-from corewise.settings import validated
+from corewise.settings import paths_as_text, validated
 from corewise.studies.policies.user_files import running_files_afresh
 from corewise.studies.running.progress import Progress
 from corewise.studies.scheduling.cases import Case
@@ -31,7 +30,7 @@ def train_scheduler(scheduler: PolicyLike, *, seed: int = 0, **scenario: Any) ->
 
 
 def _case(scenario: dict[str, Any]) -> Case:
-    given = {key: str(value) if isinstance(value, os.PathLike) else value for key, value in scenario.items()}
+    given = paths_as_text(scenario)
     if "traces" in given:
         given["traces"] = [str(path) for path in paths_of(given["traces"])]
     return validated(Case, given, "the scenario")

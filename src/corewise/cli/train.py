@@ -30,10 +30,9 @@ def prefetcher(
 
     check_destination(output)
     check_replaceable(output, force, traces)
-    loaded = load_machine(machine)
-    choice, config = parse_choice(typed).on(loaded), loaded.config
+    loaded, choice = load_machine(machine), parse_choice(typed)
     with progress_bar() as progress:
-        trained_prefetcher(choice, traces, config, instructions, seed, progress).save(output)
+        trained_prefetcher(choice, traces, loaded, instructions, seed, progress).save(output)
     note(f"Wrote {output}")
 
 

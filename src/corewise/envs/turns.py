@@ -5,7 +5,6 @@ stack in the middle of a hook, so the action takes effect at the very moment tha
 """
 
 import operator
-import os
 from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeVar
 
@@ -15,7 +14,7 @@ from greenlet import getcurrent, greenlet
 from numpy.typing import NDArray
 
 from corewise.jit import Floats, component, interface
-from corewise.settings import MOST_SEED, Settings, validated
+from corewise.settings import MOST_SEED, Settings, paths_as_text, validated
 
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
@@ -65,8 +64,7 @@ class SimulatedEnv(gymnasium.Env[Observation, Any]):
         given = {key: value for key, value in settings.items() if value is not None}
         if "render_mode" in given:
             raise TypeError(f"{type(self).__name__} has no render_mode")
-        paths = {key: os.fspath(value) for key, value in given.items() if isinstance(value, os.PathLike)}
-        return validated(kind, given | paths, type(self).__name__)
+        return validated(kind, paths_as_text(given), type(self).__name__)
 
     def _episode(self, turn: Turn, seed: int) -> Callable[[], Info]:
         """The run. It must not refer to the environment, or one that is dropped would never be freed."""

@@ -64,10 +64,11 @@ class Launcher:
         status = 0
         whole = self._ready = bool(self._answer())
         for pair, scheduled in self._plan.rounds:
-            if whole:
-                rewind_input()
-                status = self._run_round(pair, scheduled)
-                whole = not status and bool(self._answer())
+            if not whole:
+                break
+            rewind_input()
+            status = self._run_round(pair, scheduled)
+            whole = not status and bool(self._answer())
         self._dismiss_supervisor()
         if whole:
             return 0

@@ -87,8 +87,8 @@ def _trials(records: list[Record], readings: Values) -> Iterator[tuple[str, Tria
             yield kind, flaw
         elif pair is not None:
             trial = [result for events in members if (result := _result(records[0], events, readings))]
-            for result in trial if flaw else ():  # A title of its own keeps it out of every comparison.
-                result["scenario"] += f", run {records[0]['run']}, in which {flaw}"
+            if flaw and trial:  # A plain run: a title of its own keeps it out of every comparison.
+                trial[0]["scenario"] += f", run {records[0]['run']}, in which {flaw}"
             yield kind, trial if len(trial) == size else "no sensor was read"
 
 

@@ -24,6 +24,7 @@ from corewise.jit.declarations import (
     is_interface,
     lay_out,
     layout_of,
+    methods_of,
     mistake_in,
     slots_of,
 )
@@ -40,9 +41,6 @@ def component(cls: Class) -> Class:
     layout = lay_out(cls)
     size = sum(slots_of(field.kind) for field in layout.values())
     initialise = cls.__init__  # type: ignore[misc]
-    method_names = {
-        name for base in cls.__mro__ for name, each in vars(base).items() if inspect.isfunction(each)
-    }
 
     def allocate(kind: type, *args: object, **kwargs: object) -> object:
         if not is_component(kind):
@@ -58,7 +56,7 @@ def component(cls: Class) -> Class:
     @functools.wraps(initialise)
     def initialise_fully(self: Any, *args: object, **kwargs: object) -> None:
         initialise(self, *args, **kwargs)
-        if hidden := vars(self).keys() & method_names:
+        if hidden := vars(self).keys() & methods_of(cls).keys():
             raise mistake_in(
                 inspect.unwrap(initialise), f"compiled code would ignore the assignment to {min(hidden)!r}"
             )

@@ -10,7 +10,10 @@ class RoundRobin(Scheduler):
     turn: int
 
     def place(self, view: View, task: int) -> int:
-        while not view.allowed[self.turn % view.cpus]:
+        cpu = 0
+        for _ in range(view.cpus):
+            cpu = self.turn % view.cpus
             self.turn += 1
-        self.turn += 1
-        return (self.turn - 1) % view.cpus
+            if view.allowed[cpu]:
+                break
+        return cpu

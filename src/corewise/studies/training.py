@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corewise.errors import InputError
 from corewise.learning.state import State
-from corewise.machine.config import MachineConfig
+from corewise.machine.loading import LoadedMachine
 from corewise.machine.machine import Machine
 from corewise.studies.policies.learners import Start, check_learns, state_of
 from corewise.studies.policies.prefetchers import Choice
@@ -21,12 +21,13 @@ from corewise.traces import open_trace
 def trained_prefetcher(
     choice: Choice,
     paths: Sequence[Path],
-    config: MachineConfig,
+    loaded: LoadedMachine,
     instructions: int | None,
     seed: int,
     progress: Progress,
 ) -> State:
     """Each trace meets a cold machine and an empty history. Only what was learned carries over."""
+    choice = choice.on(loaded)
     _check_thawed(choice)
     check_learns(choice.name, choice.install(seed).prefetcher)
     traces = [
@@ -35,7 +36,7 @@ def trained_prefetcher(
     for trace in traces:
         installed = choice.install(seed)
         with blamed_on(choice.name):
-            machine = Machine(config, trace, [installed], seed)
+            machine = Machine(loaded.config, trace, [installed], seed)
             for batch in progress.following("Training", trace).batches():
                 machine.start(batch)
                 machine.run(len(batch))
