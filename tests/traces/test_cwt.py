@@ -78,7 +78,8 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
         tracemalloc.stop()
         return peak
 
-    _, short, long = map(peak_bytes, (1, 300, 1300))
+    # Growth shows every time, while the interpreter's own tables and free lists grow only now and then.
+    short, long = (min(peak_bytes(batches) for _ in range(3)) for batches in (300, 1300))
     assert long - short < 30_000
 
 
