@@ -1,5 +1,6 @@
 """The memory that the recorder shares with the program: variables, tables, translated code and the log."""
 
+import ctypes
 import mmap
 import os
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from corewise.errors import InputError
 from corewise.recorder.process import syscalls
-from corewise.recorder.process.tracee import Tracee
+from corewise.recorder.process.tracee import Tracee, libc
 
 # Below 2 GiB, an instruction reaches it without a register.
 START, END = 0x6000_0000, 0x7800_0000
@@ -25,11 +26,15 @@ _SYSCALL = b"\x0f\x05"
 _LONG_MODE = 0x33
 _FIXED_UNLESS_TAKEN = 0x10_0000
 _BELOW_RED_ZONE = 512
+_CLOSE_ON_EXEC = 1
 
 
 class Arena:
     def __init__(self) -> None:
-        self._descriptor = os.memfd_create("corewise")
+        # Portable builds of Python, such as conda-forge's, have no os.memfd_create.
+        self._descriptor: int = libc.memfd_create(b"corewise", _CLOSE_ON_EXEC)
+        if self._descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         try:
             os.ftruncate(self._descriptor, END - START)
         except OSError as error:  # A limit on the size of files applies to this one too.
