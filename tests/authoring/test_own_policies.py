@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from in_process import cli
 from IPython.core.interactiveshell import InteractiveShell
-from support import SQLITE, mixed_program, simulate
+from support import SQLITE, cli_json, mixed_program, simulate
 from traitlets.config import Config
 
 import corewise
@@ -17,6 +17,7 @@ from corewise.jit import Ints, component
 from corewise.machine.prefetcher import Access, Placement, Prefetcher
 from corewise.studies.policies.prefetchers import parse_choice
 from corewise.thermal.scheduler import Scheduler
+from corewise.traces import save_trace, synthetic
 
 MIXED = mixed_program(2000).trace("mixed")
 SHORT = {"warmup": 0, "instructions": "20k"}
@@ -124,11 +125,12 @@ def test_an_installed_package_offers_policies_by_name(tmp_path, monkeypatch):
         corewise.compare_schedulers("confused")
 
 
-def test_a_file_never_gets_another_files_neighbour(tmp_path):
+@pytest.mark.parametrize("statement", ["import my_distances", "lazy import my_later_distances"])
+def test_a_file_never_gets_another_files_neighbour(tmp_path, statement):
     for version in "old", "new":
         (folder := tmp_path / version).mkdir()
-        (folder / "mine.py").write_text("import my_distances\n" + PLAIN)
-        (folder / "my_distances.py").write_text("")
+        (folder / "mine.py").write_text(f"{statement}\n{PLAIN}")
+        (folder / f"{statement.split()[-1]}.py").write_text("")
     parse_choice(f"{tmp_path}/old/mine.py:Ahead")
     with pytest.raises(InputError, match="rename one"):
         parse_choice(f"{tmp_path}/new/mine.py:Ahead")
@@ -234,3 +236,33 @@ class Overclocker(Scheduler):
 def test_the_check_finds_the_usual_mistakes(kind, message):
     with pytest.raises(InputError, match=message):
         corewise.check(kind)
+
+
+LAZY = """
+lazy import lazy_bases
+lazy from lazy_steps import step
+
+from corewise.jit import component
+from corewise.machine.prefetcher import Access, Prefetcher
+
+
+@component
+class Ahead(Prefetcher):
+    def on_access(self, access: Access) -> None:
+        access.prefetch(access.line + step() * lazy_bases.DISTANCE)
+"""
+
+
+def test_compiled_code_follows_lazy_imports_and_edits_behind_them(tmp_path):
+    def cycles(prefetcher):
+        return cli_json("run", "a.cwt", "--l1d", prefetcher, cwd=tmp_path)["cycles"]
+
+    save_trace(synthetic.strides([1], 2000), tmp_path / "a.cwt")
+    (tmp_path / "mine.py").write_text(LAZY)
+    (tmp_path / "lazy_steps.py").write_text("def step() -> int:\n    return 1\n")
+    (tmp_path / "lazy_bases.py").write_text("lazy from lazy_distances import DISTANCE\n")
+    (tmp_path / "lazy_distances.py").write_text("DISTANCE = 1\n")
+    ahead = cycles("mine.py:Ahead")
+    assert ahead == cycles("next-line:addresses=virtual")
+    (tmp_path / "lazy_distances.py").write_text("DISTANCE = -1\n")
+    assert cycles("mine.py:Ahead") > ahead

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from numbers import Number
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any, TypeVar, get_args
 
 from corewise.jit.declarations import (
@@ -53,7 +53,7 @@ class Reach:
             followed.update(waiting)
             for index, name in waiting:
                 self._facts.append((index, name))
-                self._add(self._namespaces[index][name])
+                self._add(_resolved(self._namespaces[index], name))
 
     def digest(self, *environment: str) -> str:
         facts = ascii((self._facts, environment, _toolchain()))
@@ -104,9 +104,16 @@ class Reach:
             self._add(tuple(cell.cell_contents for cell in value.__closure__ or ()))
             for instruction in dis.get_instructions(value):
                 if instruction.opname == "LOAD_GLOBAL":
-                    self._add(value.__globals__.get(instruction.argval))
+                    self._add(_resolved(value.__globals__, instruction.argval))
         elif is_array(value):
             self._facts.append([base.__name__ for base in value.__mro__])
+
+
+def _resolved(namespace: dict[str, Any], name: str) -> Any:
+    """A lazy import is carried out, and left in place for Numba, which reads the namespace too."""
+    if isinstance(value := namespace.get(name), LazyImportType):
+        value = namespace[name] = value.resolve()
+    return value
 
 
 def kept_if_ours(find: Callable[[type, tuple[str, ...]], Found]) -> Callable[[type, tuple[str, ...]], Found]:

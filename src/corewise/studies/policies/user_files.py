@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from corewise.errors import ComponentError, InputError
 
 MODULE_PREFIX = "corewise_user_"
 PACKAGED_FILES: dict[str, Path] = {}  # Of the policies from installed packages, by name.
+_IMPORT = re.compile(r"^\s*(?:lazy\s+)?(?:from|import)\s+(\w+)", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -82,9 +84,16 @@ def _executed(path: Path, source: bytes) -> Any:
 
 def _check_neighbours(path: Path, seen: set[Path]) -> None:
     """Python keeps one module of each name, so two policies' folders cannot each have a helper.py."""
-    for name in re.findall(r"^\s*(?:from|import)\s+(\w+)", path.read_text(errors="replace"), re.MULTILINE):
-        neighbour, loaded = path.with_name(f"{name}.py"), getattr(sys.modules.get(name), "__file__", None)
-        if loaded and neighbour.is_file() and neighbour not in seen:
+    for name in _IMPORT.findall(path.read_text(errors="replace")):
+        neighbour = path.with_name(f"{name}.py")
+        if neighbour.is_file() and neighbour not in seen and (loaded := _file_of(name)):
             if not neighbour.samefile(loaded):
                 raise InputError(f"{path}: would import {loaded} in place of {neighbour}; rename one of them")
             _check_neighbours(neighbour, seen | {neighbour})
+
+
+def _file_of(module: str) -> str | None:
+    """What importing it gave or, if the import is lazy, will give."""
+    if module in sys.modules:
+        return getattr(sys.modules[module], "__file__", None)
+    return getattr(PathFinder.find_spec(module), "origin", None)
