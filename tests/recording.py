@@ -39,7 +39,7 @@ def accesses_of(batch):
         for entry in batch.entries.tolist()
         for is_store in (False,) * rows[entry][0] + (True,) * rows[entry][1]
     )
-    return map(Access, kinds, *(batch.columns[name].tolist() for name in Access._fields[1:]))
+    return map(Access, kinds, *(batch.columns[name].tolist() for name in Access._fields[1:]), strict=True)
 
 
 def steps_of(trace):

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+lazy from platformdirs import user_cache_dir
+
 from corewise.errors import InputError
 
 
 def cache_folder() -> Path:
     """For what can be made again: compiled code, and the suite's traces."""
-    from platformdirs import user_cache_dir
-
     return Path(os.environ.get("COREWISE_CACHE") or user_cache_dir("corewise"))
 
 

@@ -7,13 +7,11 @@ import tomllib
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from corewise.errors import InputError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 MOST_COUNT = 10**13
 MOST_SEED = 2**32 - 1
@@ -68,7 +66,7 @@ def read_settings(path: Path, parse: Callable[[str], Any] = tomllib.loads) -> di
     return content
 
 
-def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
+def validated[Model: BaseModel](model: type[Model], values: dict[str, Any], source: object) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as failure:

@@ -65,7 +65,7 @@ def small_world(traces, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(store, "check_installed", lambda workloads: None)
     monkeypatch.setattr(store, "record_workload", lambda _, path: shutil.copy(traces / "trace.cwt", path))
-    monkeypatch.setattr("corewise.report.canvas.svgs", lambda drawings: {})
+    monkeypatch.setattr("corewise.report.views.svgs", lambda drawings: {})
     monkeypatch.setattr("corewise.report.folder._save_figures", lambda *arguments: {})
     with dask.config.set(LOOPBACK):
         yield

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from corewise.studies.policies.schedulers import SchedulerChoice, parse_schedule
 from corewise.studies.policies.user_files import running_files_afresh
 from corewise.thermal.scheduler import Scheduler
 
-Chosen = TypeVar("Chosen")
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -26,10 +24,10 @@ class Policy:
 
     members: tuple[tuple[str | type, dict[str, Any]], ...]
 
-    def __add__(self, other: "PolicyLike") -> "Policy":
+    def __add__(self, other: PolicyLike) -> Policy:
         return Policy(self.members + _as_policy(other).members)
 
-    def __radd__(self, other: "PolicyLike") -> "Policy":
+    def __radd__(self, other: PolicyLike) -> Policy:
         return _as_policy(other) + self
 
     def __repr__(self) -> str:
@@ -88,7 +86,7 @@ def label_of(given: PolicyLike) -> str:
     return repr(_as_policy(given))
 
 
-def by_label(given: Policies, choose: Callable[[PolicyLike], Chosen]) -> dict[str, Chosen]:
+def by_label[Chosen](given: Policies, choose: Callable[[PolicyLike], Chosen]) -> dict[str, Chosen]:
     """Two classes of one name, as after a cell is edited and run again, must not be taken for one."""
     policies: dict[str, Policy] = {}
     for each in map(_as_policy, several(given, "policy")):

@@ -3,7 +3,11 @@
 import contextlib
 import io
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib as mpl
+lazy from matplotlib.figure import Figure
+lazy from pandas import DataFrame
 
 from corewise.api.arguments import File, path_of
 from corewise.errors import InputError
@@ -11,16 +15,14 @@ from corewise.report.prefetching.explanation import print_explanation
 from corewise.report.views import print_run, views_of
 from corewise.settings import unknown
 from corewise.studies.grids import flattened
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from pandas import DataFrame
+lazy from corewise.report import canvas
+lazy from corewise.report.folder import save_study
 
 
 class Run(dict[str, Any]):
     """What `run --json` prints."""
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """One row, as in a study's results.csv."""
         return Results([self]).to_frame()
 
@@ -31,7 +33,7 @@ class Run(dict[str, Any]):
 class Explanation(dict[str, Any]):
     """What `explain --json` prints."""
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each of the costliest loads."""
         return _frame([flattened(load) for load in self["loads"]])
 
@@ -42,11 +44,11 @@ class Explanation(dict[str, Any]):
 class Results(list[dict[str, Any]]):
     """Runs of prefetchers or of schedulers. Each is what `--json` prints."""
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """A row for each run, as in a study's results.csv."""
         return _frame(views_of(self).rows())
 
-    def means(self) -> "DataFrame":
+    def means(self) -> DataFrame:
         """The means over seeds with their 95% margins, as in a study's summary.csv."""
         return _frame(views_of(self).means())
 
@@ -54,12 +56,8 @@ class Results(list[dict[str, Any]]):
     def figure_names(self) -> list[str]:
         return list(views_of(self).drawings())
 
-    def figure(self, name: str) -> "Figure":
+    def figure(self, name: str) -> Figure:
         """One of the report's figures, to show, change or save."""
-        import matplotlib as mpl
-
-        from corewise.report import canvas
-
         if name not in (drawings := views_of(self).drawings()):
             raise InputError(unknown("figure", name, drawings))
         with mpl.rc_context(canvas.STYLE):
@@ -71,8 +69,6 @@ class Results(list[dict[str, Any]]):
 
     def save(self, folder: File) -> None:
         """Write what a study does: the spreadsheets, the page, and each figure as SVG and PDF."""
-        from corewise.report.folder import save_study
-
         save_study(path_of(folder), self)
 
     def __repr__(self) -> str:
@@ -82,9 +78,7 @@ class Results(list[dict[str, Any]]):
         return views_of(self).tables() if self else None
 
 
-def _frame(rows: list[dict[str, Any]]) -> "DataFrame":
-    from pandas import DataFrame
-
+def _frame(rows: list[dict[str, Any]]) -> DataFrame:
     return DataFrame(rows)
 
 

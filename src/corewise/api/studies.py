@@ -7,6 +7,8 @@ from corewise.api.arguments import Count, File, count_of, path_of, paths_of, wor
 from corewise.api.results import Results
 from corewise.studies.policies.user_files import running_files_afresh
 from corewise.studies.running.progress import Progress
+lazy from corewise.report.folder import saved
+lazy from corewise.studies.study import default_folder, run_study
 
 
 @running_files_afresh()
@@ -21,9 +23,6 @@ def study(
     cluster: str | None = None,
 ) -> Results:
     """Run what `folder` lacks of a study, write its outputs there, and give all its runs."""
-    from corewise.report.folder import saved
-    from corewise.studies.study import default_folder, run_study
-
     name, progress = str(path_of(file)), Progress()
     output = default_folder(name) if folder is None else path_of(folder)
     others = () if traces is None else paths_of(traces)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from corewise.errors import ComponentError, InputError
 from corewise.learning.saving import changed, saved
@@ -12,8 +12,6 @@ from corewise.studies.policies.learners import Start
 from corewise.studies.policies.prefetchers import Choice
 from corewise.studies.policies.schedulers import SchedulerChoice
 from corewise.studies.policies.user_files import blamed_on
-
-AnyChoice = TypeVar("AnyChoice", Choice, SchedulerChoice)
 
 
 class ContractError(InputError):
@@ -38,7 +36,7 @@ def check_repeats(name: str, first: object, second: object) -> None:
         )
 
 
-def check_learning(
+def check_learning[AnyChoice: (Choice, SchedulerChoice)](
     choice: AnyChoice, untrained: Any, trained: State, exercised: Callable[[AnyChoice], Any]
 ) -> Iterator[str]:
     """`exercised` builds a choice, runs it, and gives the policy."""

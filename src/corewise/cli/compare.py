@@ -5,6 +5,9 @@ import typer
 
 from corewise.cli.options import AsJson, Instructions, MachineName, Page, Seed, Warmup, Workers
 from corewise.cli.output import check_page, note, progress_bar, show
+lazy from corewise.machine.loading import load_machine
+lazy from corewise.studies.policies.prefetchers import parse_choices
+lazy from corewise.studies.prefetching.runner import Plan, run_plan
 
 
 def compare(
@@ -24,10 +27,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare prefetchers with each other and with none."""
-    from corewise.machine.loading import load_machine
-    from corewise.studies.policies.prefetchers import parse_choices
-    from corewise.studies.prefetching.runner import Plan, run_plan
-
     check_page(report)
     choices, loaded = {typed: parse_choices(typed) for typed in prefetchers}, load_machine(machine)
     plan = Plan(traces, choices, loaded, [seed], warmup, instructions).with_baseline()

@@ -6,6 +6,7 @@ import typer
 from corewise.cli.options import Force, Instructions
 from corewise.cli.output import note, progress_bar
 from corewise.files import check_replaceable
+lazy from corewise.traces import open_trace, save_trace
 
 
 def convert(
@@ -17,8 +18,6 @@ def convert(
     force: Force = False,
 ) -> None:
     """Convert between .cwt and ChampSim's format. The latter may be raw, .xz, .gz, .bz2 or .zst."""
-    from corewise.traces import open_trace, save_trace
-
     trace = open_trace(source)
     check_replaceable(target, force, [source])
     if instructions is not None:

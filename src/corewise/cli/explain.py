@@ -5,6 +5,10 @@ import typer
 from corewise.cli.options import AsJson, Instructions, MachineName, Seed, TraceFile, Warmup
 from corewise.cli.output import note, print_json, progress_bar
 from corewise.errors import InputError
+lazy from corewise.machine.loading import load_machine
+lazy from corewise.report.prefetching.explanation import print_explanation
+lazy from corewise.studies.policies.prefetchers import NO_PREFETCHER
+lazy from corewise.studies.prefetching import explanation
 
 
 def explain(
@@ -21,10 +25,6 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show the loads that stall a run most, and what a prefetcher did for them."""
-    from corewise.machine.loading import load_machine
-    from corewise.studies.policies.prefetchers import NO_PREFETCHER
-    from corewise.studies.prefetching import explanation
-
     prefetcher, *others = prefetchers or [NO_PREFETCHER]
     if others:
         raise InputError("explain takes one -p; to run two prefetchers together, join them as A+B")
@@ -36,6 +36,4 @@ def explain(
     if as_json:
         print_json(result)
     else:
-        from corewise.report.prefetching.explanation import print_explanation
-
         print_explanation(result)

@@ -1,19 +1,17 @@
 from corewise.cli.options import AsJson, TraceFile
 from corewise.cli.output import print_json, progress_bar
+lazy from corewise.report.table import print_table
+lazy from corewise.traces import open_trace
+lazy from corewise.traces.summary import summarise
 
 
 def info(trace: TraceFile, as_json: AsJson = False) -> None:
     """Check a whole trace, and say what it holds."""
-    from corewise.traces import open_trace
-    from corewise.traces.summary import summarise
-
     with progress_bar() as progress:
         facts = summarise(progress.following("Reading", open_trace(trace)))
     if as_json:
         print_json(facts)
     else:
-        from corewise.report.table import print_table
-
         print_table(
             ["", ""], [[(key.replace("_", " "), _text(value)) for key, value in facts.items()]], numbers=False
         )

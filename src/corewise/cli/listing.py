@@ -4,21 +4,20 @@ from typing import Any
 
 from corewise.cli.options import AsJson
 from corewise.cli.output import print_json
+lazy from corewise import prefetchers, schedulers
+lazy from corewise.jit import storage_bytes
+lazy from corewise.machine.loading import PRESETS
+lazy from corewise.machine.prefetcher import Prefetcher
+lazy from corewise.studies.files import NAMED
+lazy from corewise.studies.policies.finding import installed
+lazy from corewise.studies.policies.prefetchers import parse_choices
+lazy from corewise.studies.policies.schedulers import parse_scheduler
+lazy from corewise.thermal.scheduler import Scheduler
+lazy from corewise.thermal.simulator.scenario import Scenario
 
 
 def listing(as_json: AsJson = False) -> None:
     """List prefetchers, schedulers, their settings, machines and studies."""
-    from corewise import prefetchers, schedulers
-    from corewise.jit import storage_bytes
-    from corewise.machine.loading import PRESETS
-    from corewise.machine.prefetcher import Prefetcher
-    from corewise.studies.files import NAMED
-    from corewise.studies.policies.finding import installed
-    from corewise.studies.policies.prefetchers import parse_choices
-    from corewise.studies.policies.schedulers import parse_scheduler
-    from corewise.thermal.scheduler import Scheduler
-    from corewise.thermal.simulator.scenario import Scenario
-
     listed: dict[str, Any] = {
         "prefetchers": [
             _facts(choice)

@@ -6,6 +6,7 @@ import typer
 
 from corewise.cli.output import note
 from corewise.errors import printable
+lazy from corewise.authoring.starting import start_policy
 
 
 class Kind(enum.StrEnum):
@@ -18,8 +19,6 @@ def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Such as my-stride, or a path to a .py file.")],
 ) -> None:
     """Write a short, working prefetcher or scheduler to start from."""
-    from corewise.authoring.starting import start_policy
-
     typed = start_policy(kind, name)
     print(printable(typed))
     compare = "compare TRACE -p" if kind is Kind.PREFETCHER else "thermal compare -s"

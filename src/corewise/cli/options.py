@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from corewise.errors import InputError
+lazy from corewise.settings import parse_count
 
 
 class StrictCommand(TyperCommand):
@@ -25,8 +26,6 @@ class StrictCommand(TyperCommand):
 
 
 def _count(typed: str) -> int:
-    from corewise.settings import parse_count
-
     try:
         return parse_count(typed)
     except ValueError as error:

@@ -5,13 +5,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from rich import progress as rich_progress
+lazy from rich.console import Console
 
 from corewise.errors import InputError, printable
 from corewise.files import check_destination, written_whole
-
-if TYPE_CHECKING:
-    from corewise.studies.running.progress import Progress
+lazy from corewise.report.views import report_of, views_of
+lazy from corewise.studies.running.progress import Progress
 
 
 def print_json(value: object) -> None:
@@ -24,8 +26,6 @@ def note(text: str) -> None:
 
 def show(runs: list[dict[str, Any]], page: Path | None = None, as_json: bool = False) -> None:
     """Of prefetchers or of schedulers: as tables or JSON, and as a page."""
-    from corewise.report.views import report_of, views_of
-
     try:
         if as_json:
             print_json({"runs": runs})
@@ -48,15 +48,10 @@ def check_page(page: Path | None) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    from corewise.studies.running.progress import Progress
-
+def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield Progress(note=note)
         return
-    from rich import progress as rich_progress
-    from rich.console import Console
-
     with rich_progress.Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
 
         def begin(description: str, total: int | None) -> None:

@@ -10,6 +10,10 @@ from corewise.cli.output import note
 from corewise.errors import InputError
 from corewise.files import check_replaceable
 from corewise.recorder import check_platform
+lazy from corewise.children import end_as
+lazy from corewise.recorder.process.launch import Command
+lazy from corewise.recorder.recording import record as record_program
+lazy from corewise.recorder.window import Bounds
 
 
 def record(
@@ -25,11 +29,6 @@ def record(
 ) -> None:
     """Record the main thread of a program, with its values and hints. Needs Linux on x86-64."""
     check_platform()
-    from corewise.children import end_as
-    from corewise.recorder.process.launch import Command
-    from corewise.recorder.recording import record as record_program
-    from corewise.recorder.window import Bounds
-
     if output.suffix.lower() != ".cwt":
         raise InputError(f"{output}: end its name with .cwt; `corewise convert` then gives ChampSim's format")
     if count == 0 or start_at == "":
@@ -37,7 +36,7 @@ def record(
     check_replaceable(output, force)
     try:
         done = record_program(Command(program), output, Bounds(skip or 0, count, start_at), kill)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         note(f"corewise: interrupted: the program was ended, and {output} was not written")
         raise
     # From here on it is the program's turn to answer these.

@@ -5,6 +5,11 @@ import typer
 
 from corewise.cli.options import AsJson, Instructions, MachineName, Seed, Warmup
 from corewise.cli.output import print_json, progress_bar
+lazy from corewise.machine.config import LEVELS
+lazy from corewise.machine.loading import load_machine
+lazy from corewise.report.views import print_run
+lazy from corewise.studies.policies.prefetchers import NO_PREFETCHER, own_choices, parse_choices
+lazy from corewise.studies.prefetching.runner import Plan, run_together
 
 Prefetcher = Annotated[
     str | None, typer.Option(metavar="P", help="NAME, NAME:KEY=VALUE,... or FILE.py:CLASS.")
@@ -26,11 +31,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Simulate one trace or a multi-core mix, with a prefetcher at any of the data caches."""
-    from corewise.machine.config import LEVELS
-    from corewise.machine.loading import load_machine
-    from corewise.studies.policies.prefetchers import NO_PREFETCHER, own_choices, parse_choices
-    from corewise.studies.prefetching.runner import Plan, run_together
-
     loaded = load_machine(machine)
     choices = [
         choice
@@ -43,6 +43,4 @@ def run(
     if as_json:
         print_json(result)
     else:
-        from corewise.report.views import print_run
-
         print_run(result)

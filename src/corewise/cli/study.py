@@ -6,6 +6,10 @@ import typer
 
 from corewise.cli.options import Folder, Instructions, Warmup, Workers
 from corewise.cli.output import note, progress_bar
+lazy from corewise.report.folder import saved
+lazy from corewise.report.views import views_of
+lazy from corewise.studies.running.runner import FailedRunsError
+lazy from corewise.studies.study import default_folder, run_study
 
 SOME_RUNS_FAILED = 1
 
@@ -27,11 +31,6 @@ def study(
     instructions: Instructions = None,
 ) -> None:
     """Run a study, or what is left of it, and write its results and report to a folder."""
-    from corewise.report.folder import saved
-    from corewise.report.views import views_of
-    from corewise.studies.running.runner import FailedRunsError
-    from corewise.studies.study import default_folder, run_study
-
     folder, failures = folder or default_folder(name), []
     try:
         with progress_bar() as progress:

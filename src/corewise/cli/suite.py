@@ -3,6 +3,9 @@ from typing import Annotated
 import typer
 
 from corewise.cli.output import note
+lazy from corewise.report.table import print_table
+lazy from corewise.workloads.store import chosen, path_of, record_missing
+lazy from corewise.workloads.suite import GROUPS, WORKLOADS
 
 
 def suite(
@@ -13,13 +16,8 @@ def suite(
     listing: Annotated[bool, typer.Option("--list", help="Describe them, and record nothing.")] = False,
 ) -> None:
     """Record the workloads that are not recorded yet, and print the path of each trace."""
-    from corewise.workloads.store import chosen, path_of, record_missing
-    from corewise.workloads.suite import GROUPS, WORKLOADS
-
     workloads = chosen(names or WORKLOADS)
     if listing:
-        from corewise.report.table import print_table
-
         rows = [
             (
                 each.name,

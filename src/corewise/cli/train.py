@@ -6,6 +6,13 @@ import typer
 from corewise.cli.options import Force, Instructions, MachineName, Seed
 from corewise.cli.output import note, progress_bar
 from corewise.files import check_destination, check_replaceable
+lazy from corewise.machine.loading import load_machine
+lazy from corewise.settings import validated
+lazy from corewise.studies.policies.prefetchers import parse_choice
+lazy from corewise.studies.policies.schedulers import parse_scheduler
+lazy from corewise.studies.policies.settings import key_values
+lazy from corewise.studies.scheduling.cases import Case
+lazy from corewise.studies.training import trained_prefetcher, trained_scheduler
 
 app = typer.Typer(no_args_is_help=True, help="Train a learner, and save its state for load=FILE.")
 
@@ -24,10 +31,6 @@ def prefetcher(
     force: Force = False,
 ) -> None:
     """Train a prefetcher on traces."""
-    from corewise.machine.loading import load_machine
-    from corewise.studies.policies.prefetchers import parse_choice
-    from corewise.studies.training import trained_prefetcher
-
     check_destination(output)
     check_replaceable(output, force, traces)
     loaded, choice = load_machine(machine), parse_choice(typed)
@@ -50,12 +53,6 @@ def scheduler(
     force: Force = False,
 ) -> None:
     """Train a scheduler on a simulated chip."""
-    from corewise.settings import validated
-    from corewise.studies.policies.schedulers import parse_scheduler
-    from corewise.studies.policies.settings import key_values
-    from corewise.studies.scheduling.cases import Case
-    from corewise.studies.training import trained_scheduler
-
     check_destination(output)
     check_replaceable(output, force)
     case = validated(Case, key_values(",".join(changes or []), "--set"), "--set")

@@ -6,7 +6,7 @@ stack in the middle of a hook, so the action takes effect at the very moment tha
 
 import operator
 from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, SupportsIndex
 
 import gymnasium
 import numpy as np
@@ -18,7 +18,6 @@ from corewise.settings import MOST_SEED, Settings, paths_as_text, validated
 
 Observation = NDArray[np.float32]
 Info = dict[str, Any]
-AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 @interface
@@ -59,7 +58,7 @@ class SimulatedEnv(gymnasium.Env[Observation, Any]):
         self._actions, self._size = actions, len(low)
         self._run: greenlet | None = None
 
-    def _validated(self, kind: type[AnySettings], settings: Info) -> AnySettings:
+    def _validated[AnySettings: Settings](self, kind: type[AnySettings], settings: Info) -> AnySettings:
         """Libraries ask for a `render_mode`, and go on without one if that is a TypeError."""
         given = {key: value for key, value in settings.items() if value is not None}
         if "render_mode" in given:

@@ -21,6 +21,7 @@ from corewise.host.plan import Plan
 from corewise.host.processes import family_of
 from corewise.host.sensing.activity import Activity
 from corewise.host.sensing.hardware import Hardware
+lazy from corewise.host.supervisor import Supervisor
 
 # Time for a first compilation on a slow machine.
 LOADING_S = 120
@@ -206,8 +207,6 @@ class Launcher:
             os.dup2(2, 1)
             signal.alarm(LOADING_S)
             activity = Activity(hardware.cpus)
-            from corewise.host.supervisor import Supervisor
-
             Supervisor(self._plan, hardware, self._log, channel, activity, self._brood).serve()
         except BaseException as error:
             self._plan.note(

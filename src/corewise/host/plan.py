@@ -5,15 +5,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from corewise.children import SHELL
 from corewise.errors import InputError
 from corewise.thermal.text import numbered_lines
-
-if TYPE_CHECKING:
-    from corewise.thermal.scheduler import Scheduler
-    from corewise.thermal.view import Topology
+lazy from corewise.thermal.scheduler import Scheduler
+lazy from corewise.thermal.view import Topology
 
 MOST_JOBS = 1_000_000
 # Linux passes no longer argument to a program.
@@ -25,7 +23,7 @@ class Choice(Protocol):
     def name(self) -> str: ...
     @property
     def settings(self) -> dict[str, Any]: ...
-    def build(self, topology: "Topology", seed: int) -> "Scheduler": ...
+    def build(self, topology: Topology, seed: int) -> Scheduler: ...
 
 
 @dataclass(frozen=True)

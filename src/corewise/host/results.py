@@ -38,7 +38,7 @@ def read_results(path: Path, only_run: str | None = None) -> list[Result]:
                     readings[record["run"]].append(np.array([record["s"], *record["celsius"]], float))
                 else:
                     events[record["run"]].append(record)
-            except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            except ValueError, TypeError, KeyError, OverflowError, RecursionError:
                 raise InputError(f"{path}:{number}: not a line of a log of live runs") from None
             if record.get("version", VERSION) != VERSION:
                 raise InputError(
@@ -55,7 +55,7 @@ def read_results(path: Path, only_run: str | None = None) -> list[Result]:
                         left_out[kind, _name(records[0]), trial] += 1
                     else:
                         trials.append(trial)
-        except (ValueError, TypeError, LookupError, ArithmeticError):
+        except ValueError, TypeError, LookupError, ArithmeticError:
             raise InputError(f"{path}: the records of run {run} are damaged") from None
     notes = [
         f"Left out {count:,} {kind}{'s' * (count > 1)} of {name}: {flaw}."

@@ -1,12 +1,10 @@
 """The flat arrays that components hold, as Python runs them. Compiled code does exactly the same."""
 
 import operator
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-Item = TypeVar("Item", int, float)
 
 LANES = 16
 MOST_ITEMS = 1 << 28
@@ -14,7 +12,7 @@ MOST_ITEMS = 1 << 28
 DATA, LENGTH, MASK, BIAS = range(4)
 
 
-class Array(Generic[Item]):
+class Array[Item: (int, float)]:
     """Items read as Python numbers whatever their width. A negative index is out of range."""
 
     dtype: ClassVar[type[np.generic]]
@@ -149,15 +147,15 @@ class Ring(Int64s):
     def _checked(self, index: int) -> int:
         return index & len(self._items) - 1
 
-    def count_spanning(self, starts: "Ring", point: int) -> int:
+    def count_spanning(self, starts: Ring, point: int) -> int:
         """The items are the ends of intervals. How many start by `point` and end after it."""
         return len(self._spanning(starts, point))
 
-    def least_spanning(self, starts: "Ring", point: int) -> int:
+    def least_spanning(self, starts: Ring, point: int) -> int:
         """The least end of those that `count_spanning` counts."""
         return int(self._spanning(starts, point).min(initial=(1 << 63) - 1))
 
-    def _spanning(self, starts: "Ring", point: int) -> NDArray[Any]:
+    def _spanning(self, starts: Ring, point: int) -> NDArray[Any]:
         ends: NDArray[Any] = self.values[(starts._part(0, len(self)) <= point) & (self.values > point)]
         return ends
 
@@ -170,11 +168,11 @@ class Floats(Array[float]):
     def clear(self) -> None:
         self.values[:] = 0
 
-    def add_scaled(self, start: int, source: "Floats", source_start: int, count: int, scale: float) -> None:
+    def add_scaled(self, start: int, source: Floats, source_start: int, count: int, scale: float) -> None:
         """Add `scale` times a run of `source` to a run of this array. The two must not overlap."""
         self._part(start, count)[:] += np.float32(scale) * source._part(source_start, count)
 
-    def dot(self, start: int, other: "Floats", other_start: int, count: int) -> float:
+    def dot(self, start: int, other: Floats, other_start: int, count: int) -> float:
         products = self._part(start, count) * other._part(other_start, count)
         whole = count - count % LANES
         lanes = products[:whole].reshape(-1, LANES).sum(axis=0)

@@ -13,6 +13,7 @@ import llvmlite.binding as llvm
 from corewise.errors import InputError
 from corewise.files import cache_folder, make_folder, written_whole
 from corewise.jit.digest import Reach, kept_if_ours
+lazy from corewise.jit.compiler import object_code
 
 MOST_FILES = 1000
 
@@ -45,8 +46,6 @@ def _loaded(cls: type, methods: tuple[str, ...]) -> list[int]:
         path = cache_folder() / f"{digest}.code"
         code = _read(path)
         if code is None:
-            from corewise.jit.compiler import object_code
-
             code = object_code(cls, symbols, reach.functions, _target_machine())
             _write(path, code)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))

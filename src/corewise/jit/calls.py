@@ -46,7 +46,7 @@ def _entry(cls: type, method: Any) -> Callable[..., Any]:
             bound = signature.bind(owner, *args, **kwargs)
             bound.apply_defaults()
             args = bound.args[1:]
-        passed = map(_passed, args, parameters)
+        passed = map(_passed, args, parameters)  # noqa: B912  (a keyword makes each call slower)
         result, error = C_TYPES.get(returned, ctypes.c_int64)(), ctypes.POINTER(_Error)()
         status = function(ctypes.byref(result), ctypes.byref(error), owner._address, *passed)
         _check(status, error)

@@ -7,7 +7,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from corewise.jit import calls, interfaces
 from corewise.jit.arrays import Ring
 from corewise.jit.declarations import (
     SCALARS,
-    Class,
     Field,
     embedded_length,
     is_array,
@@ -30,13 +29,10 @@ from corewise.jit.declarations import (
 )
 from corewise.jit.digest import Reach, kept_if_ours
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
-
 INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 
 
-def component(cls: Class) -> Class:
+def component[Class: type](cls: Class) -> Class:
     """Lay out the annotated fields of a class, so that its methods can be compiled."""
     layout = lay_out(cls)
     size = sum(slots_of(field.kind) for field in layout.values())
@@ -84,7 +80,7 @@ def component(cls: Class) -> Class:
     return cls
 
 
-def compiled(method: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def compiled[**Parameters, Result](method: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """The compiled form of a component's bound method. It releases the GIL while it runs."""
     return method if INTERPRETED else calls.caller(method)
 

@@ -5,13 +5,10 @@ import typing
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from corewise.errors import ComponentError
 from corewise.jit.arrays import Array, Ring
-
-Class = TypeVar("Class", bound=type)
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 SCALARS = (int, float, bool)
 
@@ -21,19 +18,19 @@ class Field(NamedTuple):
     kind: type
 
 
-def interface(cls: Class) -> Class:
+def interface[Class: type](cls: Class) -> Class:
     """Mark a base class whose methods are called through a table, so callers compile only once."""
     cls._interface = True  # type: ignore[attr-defined]
     return cls
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Always compile this function into its callers."""
     vars(function)["_inlining"] = "alwaysinline"
     return function
 
 
-def out_of_line(function: Function) -> Function:
+def out_of_line[Function: Callable[..., Any]](function: Function) -> Function:
     """Keep a rare path out of its callers, whose loops then stay small."""
     vars(function)["_inlining"] = "noinline"
     return function

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, LazyImportType, ModuleType
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from corewise.jit.declarations import (
     annotations_of,
@@ -20,8 +20,6 @@ from corewise.jit.declarations import (
     layout_of,
     methods_of,
 )
-
-Found = TypeVar("Found")
 
 # Numba has its own implementations of these libraries' functions.
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
@@ -116,7 +114,9 @@ def _resolved(namespace: dict[str, Any], name: str) -> Any:
     return value
 
 
-def kept_if_ours(find: Callable[[type, tuple[str, ...]], Found]) -> Callable[[type, tuple[str, ...]], Found]:
+def kept_if_ours[Found](
+    find: Callable[[type, tuple[str, ...]], Found],
+) -> Callable[[type, tuple[str, ...]], Found]:
     """A cache for the classes of `_STEADY`. In a notebook, what any other class uses can change under it."""
     kept = cache(find)
     return lambda cls, methods: (kept if cls.__module__.startswith(_STEADY) else find)(cls, methods)

@@ -62,7 +62,7 @@ def _callback(method: Any) -> int:
 
     def call(result: int, owner: Any, *passed: Any) -> None:
         bound = getattr(owner, name)
-        value = bound(*map(_argument, passed, parameters)) if passed else bound()
+        value = bound(*map(_argument, passed, parameters)) if passed else bound()  # noqa: B912  (for speed)
         if result_type:
             _return(result_type.from_address(result), value, bound)
 

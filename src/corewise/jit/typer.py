@@ -111,7 +111,9 @@ def fits(given: Any, wanted: Any) -> bool:
     """Whether a value keeps its meaning as a `wanted`. Numba itself would truncate a float."""
     if isinstance(wanted, types.BaseTuple):
         return (
-            isinstance(given, types.BaseTuple) and len(given) == len(wanted) and all(map(fits, given, wanted))
+            isinstance(given, types.BaseTuple)
+            and len(given) == len(wanted)
+            and all(map(fits, given, wanted, strict=True))
         )
     whole = types.Boolean, types.Integer, types.IntEnumMember
     accepted = {types.boolean: (types.Boolean,), types.int64: whole, types.float64: (*whole, types.Float)}

@@ -40,7 +40,7 @@ class Layer:
         for index in range(len(self.outputs)):
             self.outputs[index] = max(self.outputs[index], 0.0)
 
-    def pass_errors_to(self, previous: "Layer") -> None:
+    def pass_errors_to(self, previous: Layer) -> None:
         """Back-propagate through the ReLU of `previous`, which passes nothing where it was off."""
         width = len(self.outputs)
         previous.errors.clear()

@@ -73,7 +73,7 @@ def load_state(path: str | os.PathLike[str]) -> State:
     try:
         end = stored.index(b"\n", len(_FIRST_LINE), MOST_HEADER_BYTES)
         return _parsed(json.loads(stored[len(_FIRST_LINE) : end]), content[end + 1 :])
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+    except ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError:
         raise InputError(f"{path}: its header does not describe its arrays") from None
 
 

@@ -52,7 +52,7 @@ class Machine:
         installed: Sequence[Installed] = (),
         seed: int = 0,
         core: int = 0,
-        beside: "Machine | None" = None,
+        beside: Machine | None = None,
     ) -> None:
         self.installed = list(installed)
         _check(config, self.installed)

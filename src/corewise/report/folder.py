@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import corewise
 from corewise.errors import printable
@@ -15,9 +14,7 @@ from corewise.report.views import views_of
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.runner import FailedRunsError
 from corewise.studies.running.store import Store, digest_of
-
-if TYPE_CHECKING:
-    from corewise.report.canvas import Drawing
+lazy from corewise.report.canvas import Drawing, drawn_as
 
 _OUTPUTS = "results.json", "results.csv", "summary.csv", "report.html"
 _FAILURES = "failures.txt"
@@ -75,9 +72,7 @@ def save_study(
     _save(folder / "report.html", views.page(svgs, failures))
 
 
-def _save_figures(folder: Path, drawings: Mapping[str, "Drawing"], progress: Progress) -> dict[str, str]:
-    from corewise.report.canvas import drawn_as
-
+def _save_figures(folder: Path, drawings: Mapping[str, Drawing], progress: Progress) -> dict[str, str]:
     make_folder(folder)
     index, svgs = folder / ".figures", {}
     earlier = index.read_text().split() if index.exists() else []

@@ -2,11 +2,11 @@
 
 from statistics import stdev
 
+lazy from scipy.special import stdtrit
+
 
 def margin_of(values: list[float]) -> float:
     """Half of Student's 95% interval, or 0 for one value."""
     if len(values) < 2:
         return 0.0
-    from scipy.special import stdtrit
-
     return float(stdtrit(len(values) - 1, 0.975) * stdev(values) / len(values) ** 0.5)

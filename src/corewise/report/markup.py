@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 from markupsafe import Markup, escape
+lazy from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def rendered(template: str, svgs: Mapping[str, str], failures: Sequence[str], **values: Any) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )

@@ -4,7 +4,6 @@ Matplotlib is slow to import, so the figures and the page import it when they ar
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from corewise.report.prefetching import mix, notebook, rows, terminal
 from corewise.report.prefetching.summary import Summary
@@ -12,12 +11,12 @@ from corewise.report.spreadsheet import Row
 from corewise.report.thermal import tables
 from corewise.report.thermal.summary import ThermalSummary
 from corewise.studies.running.job import Result
+lazy from corewise.report.canvas import Drawing, svgs
+lazy from corewise.report.prefetching import page as prefetching_page
+lazy from corewise.report.thermal import page as thermal_page
 
-if TYPE_CHECKING:
-    from corewise.report.canvas import Drawing
 
-
-def views_of(runs: list[Result]) -> "PrefetcherViews | SchedulerViews":
+def views_of(runs: list[Result]) -> PrefetcherViews | SchedulerViews:
     return SchedulerViews(runs) if runs and "scheduler" in runs[0] else PrefetcherViews(runs)
 
 
@@ -27,8 +26,6 @@ def print_run(run: Result) -> None:
 
 def report_of(runs: list[Result]) -> str:
     """The page, with its figures drawn."""
-    from corewise.report.canvas import svgs
-
     views = views_of(runs)
     return views.page(svgs(views.drawings()), ())
 
@@ -49,15 +46,11 @@ class PrefetcherViews:
     def tables(self) -> str:
         return notebook.notebook_tables(self._summary)
 
-    def drawings(self) -> Mapping[str, "Drawing"]:
-        from corewise.report.prefetching.page import drawings_of
-
-        return drawings_of(self._summary)
+    def drawings(self) -> Mapping[str, Drawing]:
+        return prefetching_page.drawings_of(self._summary)
 
     def page(self, svgs: Mapping[str, str], failures: Sequence[str]) -> str:
-        from corewise.report.prefetching.page import page_of
-
-        return page_of(self._summary, svgs, failures)
+        return prefetching_page.page_of(self._summary, svgs, failures)
 
 
 class SchedulerViews:
@@ -76,12 +69,8 @@ class SchedulerViews:
     def tables(self) -> str:
         return tables.notebook_tables(self._summary)
 
-    def drawings(self) -> Mapping[str, "Drawing"]:
-        from corewise.report.thermal.page import drawings_of
-
-        return drawings_of(self._summary)
+    def drawings(self) -> Mapping[str, Drawing]:
+        return thermal_page.drawings_of(self._summary)
 
     def page(self, svgs: Mapping[str, str], failures: Sequence[str]) -> str:
-        from corewise.report.thermal.page import page_of
-
-        return page_of(self._summary, svgs, failures)
+        return thermal_page.page_of(self._summary, svgs, failures)

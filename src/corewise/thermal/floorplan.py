@@ -48,7 +48,7 @@ class Spans(NamedTuple):
     def extent_m(self) -> float:
         return float(self.end_m.max())
 
-    def shared_m(self, other: "Spans") -> Values:
+    def shared_m(self, other: Spans) -> Values:
         """The length that each of these has in common with each of `other`. A gap is negative."""
         shared: Values = np.minimum.outer(self.end_m, other.end_m)
         return shared - np.maximum.outer(self.start_m, other.start_m)

@@ -73,7 +73,7 @@ class LazyColumns(Mapping[str, NDArray[np.int64]]):
     `make` is handed the other columns: to hold them itself would be a cycle, which frees memory late.
     """
 
-    def __init__(self, names: list[str], make: Callable[[str, "LazyColumns"], NDArray[np.int64]]) -> None:
+    def __init__(self, names: list[str], make: Callable[[str, LazyColumns], NDArray[np.int64]]) -> None:
         self._names, self._make = names, make
         self._made: dict[str, NDArray[np.int64]] = {}
 
@@ -109,7 +109,7 @@ class Batch:
         """The sum over the instructions of a quantity that is given for each row of the table."""
         return int(np.bincount(self.entries, minlength=len(self.table)) @ per_row.astype(np.int64))
 
-    def head(self, instructions: int) -> "Batch":
+    def head(self, instructions: int) -> Batch:
         head = replace(self, entries=self.entries[:instructions])
         accesses = head.total(self.table["loads"] + self.table["stores"])
         columns = LazyColumns(list(self.columns), lambda name, _: self.columns[name][:accesses])
@@ -146,7 +146,7 @@ class Trace:
     image: MemoryImage | None = None
     symbols: Callable[[], Symbols] | None = None
 
-    def head(self, instructions: int) -> "Trace":
+    def head(self, instructions: int) -> Trace:
         """The first `instructions`. A trace never loops, so having fewer is an error."""
 
         def batches() -> Iterator[Batch]:

@@ -15,6 +15,9 @@ from corewise.files import cache_folder, make_folder
 from corewise.recorder import check_platform
 from corewise.settings import unknown
 from corewise.workloads.suite import GROUPS, VERSION, WINDOW, WORKLOADS, Workload
+lazy from corewise.recorder.process.launch import Command
+lazy from corewise.recorder.recording import record
+lazy from corewise.recorder.window import Bounds
 
 _HERE = Path(__file__).parent
 # Nothing of the user's reaches a trace, and each program keeps to one thread.
@@ -71,10 +74,6 @@ def check_installed(workloads: list[Workload]) -> None:
 
 
 def record_workload(workload: Workload, path: Path, count: int = WINDOW) -> None:
-    from corewise.recorder.process.launch import Command
-    from corewise.recorder.recording import record
-    from corewise.recorder.window import Bounds
-
     with TemporaryDirectory(prefix="corewise-") as name, Path(name, "messages").open("w+b") as messages:
         folder = Path(name)
         try:

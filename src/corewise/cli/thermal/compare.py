@@ -6,6 +6,10 @@ import typer
 from corewise.cli.options import AsJson, Page, Workers
 from corewise.cli.output import check_page, progress_bar, show
 from corewise.errors import InputError
+lazy from corewise.settings import validated
+lazy from corewise.studies.policies.settings import key_values
+lazy from corewise.studies.scheduling.cases import Case
+lazy from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
 
 MOST_SEEDS = 1000
 
@@ -46,11 +50,6 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare schedulers with linux and linux-capped on a simulated chip."""
-    from corewise.settings import validated
-    from corewise.studies.policies.settings import key_values
-    from corewise.studies.scheduling.cases import Case
-    from corewise.studies.scheduling.runner import ThermalPlan, run_thermal_plan
-
     check_page(report)
     given = key_values(",".join(changes or []), "--set")
     options = {"chip": chip, "load": load, "tasks": tasks, "traces": traces, "prefetcher": prefetcher}

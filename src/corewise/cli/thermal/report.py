@@ -5,6 +5,7 @@ import typer
 
 from corewise.cli.options import AsJson, Page
 from corewise.cli.output import check_page, show
+lazy from corewise.host.results import read_results
 
 
 def report(
@@ -13,7 +14,5 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Report on live runs, as compare does on simulated ones."""
-    from corewise.host.results import read_results
-
     check_page(page)
     show(read_results(log), page, as_json)

@@ -4,17 +4,24 @@ from contextlib import ExitStack, redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from corewise.cli.output import show
 from corewise.cli.thermal.options import Root, SensorMap
 from corewise.errors import InputError, printable
-
-if TYPE_CHECKING:
-    from corewise.host.plan import Choice, Plan
-    from corewise.host.sensing.hardware import Hardware
+lazy from corewise.children import end_as
+lazy from corewise.host.child import become
+lazy from corewise.host.feed import input_file, repeated_input
+lazy from corewise.host.launcher import Launcher
+lazy from corewise.host.log import Log
+lazy from corewise.host.plan import Choice, Plan, read_jobs
+lazy from corewise.host.processes import can_watch
+lazy from corewise.host.results import read_results
+lazy from corewise.host.sensing.hardware import Hardware
+lazy from corewise.schedulers import CATALOGUE
+lazy from corewise.studies.policies.schedulers import parse_scheduler
 
 MOST_PARALLEL = 1024
 
@@ -57,11 +64,6 @@ def run(
     """Run real programs where a scheduler puts them."""
     if sys.platform != "linux":
         raise InputError("live mode needs Linux")
-    from corewise.children import end_as
-    from corewise.host.feed import input_file
-    from corewise.host.plan import Plan, read_jobs
-    from corewise.schedulers import CATALOGUE
-
     if bool(command) == bool(jobs):
         raise InputError("give either --jobs FILE or -- PROGRAM")
     load, cpus = cache(partial(_choice, scheduler)), len(os.sched_getaffinity(0))
@@ -94,17 +96,12 @@ def _aside(text: str) -> None:
             os.write(sys.stderr.fileno(), f"{printable(text)}\n".encode(errors="backslashreplace"))
 
 
-def _choice(typed: str) -> "Choice":
-    from corewise.studies.policies.schedulers import parse_scheduler
-
+def _choice(typed: str) -> Choice:
     return parse_scheduler(typed)
 
 
-def _hardware(plan: "Plan", root: Path, sensor_map: Path | None, log: Path | None) -> "Hardware | None":
+def _hardware(plan: Plan, root: Path, sensor_map: Path | None, log: Path | None) -> Hardware | None:
     """None, after saying why, if nothing can be scheduled here."""
-    from corewise.host.processes import can_watch
-    from corewise.host.sensing.hardware import Hardware
-
     if not can_watch():
         lack = "this kernel does not show processes' children and waiting times"
     elif root == Path("/") and not Path("/sys/devices/system/cpu/cpu0").exists():
@@ -120,29 +117,19 @@ def _hardware(plan: "Plan", root: Path, sensor_map: Path | None, log: Path | Non
     return None
 
 
-def _launch(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> int:
-    from corewise.host.child import become
-    from corewise.host.launcher import Launcher
-    from corewise.host.log import Log
-
+def _launch(plan: Plan, hardware: Hardware | None, log_path: Path | None) -> int:
     if not hardware and not plan.from_file:
         become(plan.jobs[1], _aside)
     return Launcher(plan, hardware, Log(log_path if hardware else None)).run()
 
 
-def _compare(plan: "Plan", hardware: "Hardware | None", log_path: Path | None) -> int:
-    from corewise.host.feed import repeated_input
-    from corewise.host.launcher import Launcher
-    from corewise.host.log import Log
-
+def _compare(plan: Plan, hardware: Hardware | None, log_path: Path | None) -> int:
     with ExitStack() as scratch:
         log_path = log_path or Path(scratch.enter_context(TemporaryDirectory())) / "ab.log"
         with repeated_input() as rewind:
             log = Log(log_path)
             status = Launcher(plan, hardware, log).compare(rewind)
         if not status:
-            from corewise.host.results import read_results
-
             with redirect_stdout(sys.stderr):  # Standard output is the jobs'.
                 show(read_results(log_path, log.run))
     return status

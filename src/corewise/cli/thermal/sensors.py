@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+lazy from rich.live import Live
 
 from corewise.cli.options import AsJson
 from corewise.cli.output import print_json
 from corewise.cli.thermal.options import Root, SensorMap
+lazy from corewise.host.sensing.hardware import Hardware
+lazy from corewise.report.thermal.sensors import gauges, print_survey
 
 WATCH_EVERY_S = 1.0
 
@@ -21,8 +24,6 @@ def sensors(
     as_json: AsJson = False,
 ) -> None:
     """Show each CPU's temperature, and the sensor that it comes from."""
-    from corewise.host.sensing.hardware import Hardware
-
     hardware = Hardware(root, sensor_map)
     if watch:
         with suppress(KeyboardInterrupt):
@@ -30,8 +31,6 @@ def sensors(
     elif as_json:
         print_json(hardware.survey())
     else:
-        from corewise.report.thermal.sensors import print_survey
-
         print_survey(hardware.survey())
 
 
@@ -42,10 +41,6 @@ def _stream(survey: Callable[[], dict[str, Any]]) -> NoReturn:
 
 
 def _watch(survey: Callable[[], dict[str, Any]]) -> NoReturn:
-    from rich.live import Live
-
-    from corewise.report.thermal.sensors import gauges
-
     with Live(auto_refresh=False) as screen:
         while True:
             screen.update(gauges(survey()), refresh=True)

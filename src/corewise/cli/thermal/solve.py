@@ -1,6 +1,6 @@
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -8,10 +8,12 @@ from corewise.cli.options import AsJson
 from corewise.cli.output import note, print_json
 from corewise.errors import InputError
 from corewise.files import written_whole
-
-if TYPE_CHECKING:
-    from corewise.thermal.floorplan import Floorplan
-    from corewise.thermal.solving import Solution
+lazy from corewise.report.table import print_table
+lazy from corewise.report.thermal.heat_map import FORMATS, heat_map_image
+lazy from corewise.thermal.config import read_config
+lazy from corewise.thermal.floorplan import Floorplan, read_floorplan
+lazy from corewise.thermal.package import ZERO_CELSIUS_KELVIN
+lazy from corewise.thermal.solving import Solution, check_outputs, solve_trace
 
 
 def _file(*names: str, help: str, metavar: str = "FILE") -> Any:
@@ -42,17 +44,10 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve a chip's temperatures, on HotSpot's files."""
-    from corewise.thermal.config import read_config
-    from corewise.thermal.floorplan import read_floorplan
-    from corewise.thermal.solving import check_outputs, solve_trace
-
     config = read_config(config_file, **_overrides(settings or [], grid, init_file=init, steady_file=steady))
     check_outputs(config, outputs=[ttrace, plot], inputs=[flp, ptrace, config_file])
-    if plot:
-        from corewise.report.thermal.heat_map import FORMATS
-
-        if plot.suffix[1:].lower() not in FORMATS:
-            raise InputError(f"{plot}: the plot's name must end in .{', .'.join(FORMATS)}")
+    if plot and plot.suffix[1:].lower() not in FORMATS:
+        raise InputError(f"{plot}: the plot's name must end in .{', .'.join(FORMATS)}")
     floorplan = read_floorplan(flp)
     solution = solve_trace(floorplan, config, ptrace, ttrace)
     if config.model_type == "block" and (misses := list(floorplan.near_misses())):
@@ -82,19 +77,14 @@ def _overrides(settings: list[str], grid: str | None, **files: Path | None) -> d
     return overrides
 
 
-def _draw(path: Path, floorplan: "Floorplan", solution: "Solution") -> None:
-    from corewise.report.thermal.heat_map import heat_map_image
-    from corewise.thermal.package import ZERO_CELSIUS_KELVIN
-
+def _draw(path: Path, floorplan: Floorplan, solution: Solution) -> None:
     blocks, cells = solution.steady.blocks_kelvin, solution.steady.cells_kelvin
     die = None if cells is None else cells[0] - ZERO_CELSIUS_KELVIN
     with written_whole(path) as file:
         file.write(heat_map_image(floorplan, blocks - ZERO_CELSIUS_KELVIN, die, path.suffix[1:].lower()))
 
 
-def _print(floorplan: "Floorplan", solution: "Solution", as_json: bool) -> None:
-    from corewise.thermal.package import ZERO_CELSIUS_KELVIN
-
+def _print(floorplan: Floorplan, solution: Solution, as_json: bool) -> None:
     columns = {"mean_w": solution.mean_watts, "steady_c": solution.steady.blocks_kelvin - ZERO_CELSIUS_KELVIN}
     if solution.peak_kelvin is not None:
         columns["peak_c"] = solution.peak_kelvin - ZERO_CELSIUS_KELVIN
@@ -103,7 +93,5 @@ def _print(floorplan: "Floorplan", solution: "Solution", as_json: bool) -> None:
         blocks = [dict(zip(["name", *columns], row, strict=True)) for row in rows]
         print_json({"rows": solution.rows, "blocks": blocks})
     else:
-        from corewise.report.table import print_table
-
         heading = ["block", "mean W", "steady C", "peak C"][: 1 + len(columns)]
         print_table(heading, [[[name, *(f"{value:.2f}" for value in values)] for name, *values in rows]])

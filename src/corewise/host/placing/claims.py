@@ -56,6 +56,6 @@ class Claims:
         os.lseek(self._file, start, os.SEEK_SET)
         try:
             os.lockf(self._file, os.F_TEST, length)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             return True
         return False

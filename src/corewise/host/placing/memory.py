@@ -32,7 +32,7 @@ class Memory:
         try:
             if self.path.exists():
                 restore(self._scheduler, self._scheduler.learned, load_state(self.path).arrays)
-        except (InputError, ValueError):
+        except InputError, ValueError:
             return False
         return True
 

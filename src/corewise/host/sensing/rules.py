@@ -4,14 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from corewise.host.kernel_files import cpu_list, numbered, text_of
 from corewise.host.sensing.cpus import Cpu
 from corewise.host.sensing.sensors import ZONE, Sensor
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 _WHOLE_CHIP_ZONE = re.compile(r"(cpu|soc|package)([-_]therm(al)?)?|x86_pkg_temp", re.IGNORECASE)
 _CPU_ZONE = re.compile(r"cpu|core|cluster|big|little", re.IGNORECASE)
@@ -124,7 +120,7 @@ def _devices(sensors: list[Sensor], driver: str) -> dict[int, dict[str, Sensor]]
     return {number: {sensor.label: sensor for sensor in own} for number, own in devices.items()}
 
 
-def _groups(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def _groups[Item, Key: Hashable](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -73,7 +73,7 @@ class Cache(Level):
         self.below, self.observer, self.ledger = below, Nobody(), ledger
         self.next_view = below
 
-    def view_for(self, core: int, below: Level, ledger: Ledger) -> "Cache":
+    def view_for(self, core: int, below: Level, ledger: Ledger) -> Cache:
         """The same lines, ports and MSHRs, with another core's accounts and prefetchers."""
         view = copy(self)
         view.space, view.below, view.ledger = core << SPACE_SHIFT, below, ledger

@@ -35,7 +35,7 @@ class RecentLoads:
             min(size, 8),
         )
 
-    def copy(self, other: "RecentLoads") -> None:
+    def copy(self, other: RecentLoads) -> None:
         self.newest = other.newest
         for slot in range(RECENT):
             self.keys[slot], self.values[slot] = other.keys[slot], other.values[slot]

@@ -26,7 +26,7 @@ def functions_in(mapping: Mapping, names: Collection[str]) -> dict[int, str]:
     """Those of the names that it defines, by address."""
     try:
         found = _file_offsets(mapping.name, Path(mapping.name).stat().st_mtime_ns, frozenset(names))
-    except (OSError, ELFError):  # Not every file that holds code is ELF, or can still be opened.
+    except OSError, ELFError:  # Not every file that holds code is ELF, or can still be opened.
         return {}
     addresses = {offset - mapping.offset + mapping.start: name for offset, name in found}
     return {address: name for address, name in addresses.items() if mapping.start <= address < mapping.end}
@@ -61,7 +61,7 @@ def code_in(mapping: Mapping) -> Code | None:
                     return Code(
                         mapping.start - mapping.offset + first - segment["p_vaddr"], list(_tables(elf))
                     )
-    except (OSError, ELFError):
+    except OSError, ELFError:
         pass
     return None
 

@@ -10,7 +10,9 @@ from corewise.jit import Int64s
 
 _NO_RESERVE = 0x4000
 _LIMIT = resource.getrlimit(resource.RLIMIT_AS)[0]
-MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE if _LIMIT == resource.RLIM_INFINITY else _LIMIT // 4
+MEMORY_BYTES = (
+    os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE if _LIMIT == resource.RLIM_INFINITY else _LIMIT // 4
+)
 
 
 def reserved(share_of_memory: float) -> Int64s:

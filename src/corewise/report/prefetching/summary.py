@@ -149,7 +149,7 @@ class Summary:
     def on_machine(self, prefetcher: str, machine: str, group: str) -> Cell:
         return self.whole(self.groups[self._on(group, machine)], printable(prefetcher))
 
-    def best(self, count: int) -> "Summary":
+    def best(self, count: int) -> Summary:
         """The same, with only the baseline and the prefetchers of the highest mean speed-up."""
         if len(self.prefetchers) <= count:
             return self

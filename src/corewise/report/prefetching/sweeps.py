@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from corewise.machine.measurement import Result
 from corewise.studies.grids import as_typed, flattened
 
 Setup = tuple[str, str]  # A prefetcher as typed, and a machine's name.
 Settings = dict[str, Any]
-Key = TypeVar("Key")
 
 
 def setup_of(run: Result) -> Setup:
@@ -79,7 +78,7 @@ def _prefetcher_settings(run: Result) -> Settings:
     }
 
 
-def _differing(tables: dict[Key, Settings]) -> dict[Key, Settings]:
+def _differing[Key](tables: dict[Key, Settings]) -> dict[Key, Settings]:
     keys: Iterable[str] = dict.fromkeys(key for table in tables.values() for key in table)
     keys = [key for key in keys if len({repr(table.get(key)) for table in tables.values()}) > 1]
     return {name: {key: table[key] for key in keys if key in table} for name, table in tables.items()}

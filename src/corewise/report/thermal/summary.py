@@ -53,7 +53,7 @@ class Table:
         means = [fmean(values) for values in by_seed.values()]
         return Estimate(fmean(means), margin_of(means)) if means else None
 
-    def coolest(self, count: int) -> "Table":
+    def coolest(self, count: int) -> Table:
         """The same, with only the baseline and the whole schedulers of the lowest mean peak."""
         whole = [name for name in self.schedulers if name not in self.incomplete]
         whole.sort(key=lambda name: fmean(run["mean_peak_c"] for run in self.runs[name]))

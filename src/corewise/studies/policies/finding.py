@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import FunctionType
-from typing import TypeVar
 
 from corewise.errors import InputError
 from corewise.jit.declarations import methods_of, mistake_in
 from corewise.settings import unknown
 from corewise.studies.policies.user_files import PACKAGED_FILES, blamed_on, user_module
 
-Policy = TypeVar("Policy")
 
-
-def policy_class(
+def policy_class[Policy](
     name: str, base: type[Policy], catalogue: Mapping[str, str], hooks: Sequence[str]
 ) -> type[Policy]:
     what, (file, _, class_name) = base.__name__.lower(), name.rpartition(":")
@@ -42,7 +39,7 @@ def policy_class(
     return checked_class(found[class_name], base, hooks)
 
 
-def checked_class(kind: object, base: type[Policy], hooks: Sequence[str]) -> type[Policy]:
+def checked_class[Policy](kind: object, base: type[Policy], hooks: Sequence[str]) -> type[Policy]:
     if isinstance(kind, base):
         raise InputError(
             f"give the class {type(kind).__name__}, not an instance, since each run builds its own; "

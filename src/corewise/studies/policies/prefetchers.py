@@ -45,7 +45,7 @@ class Choice:
     def placement(self) -> Placement:
         return Placement(**{key: self.settings[key] for key in _PLACEMENT_KEYS})
 
-    def on(self, machine: LoadedMachine) -> "Choice":
+    def on(self, machine: LoadedMachine) -> Choice:
         """With virtual addresses where a ChampSim configuration asks for them, unless the user chose."""
         if self.has_chosen_addresses or self.placement.level not in machine.virtual_levels:
             return self

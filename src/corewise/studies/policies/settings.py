@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from pydantic import BeforeValidator, PydanticUserError, create_model
 from pydantic_core import to_jsonable_python
@@ -16,8 +16,6 @@ from corewise.errors import InputError
 from corewise.jit.declarations import mistake_in
 from corewise.settings import Settings, validated
 from corewise.studies.policies.user_files import blamed_on
-
-Policy = TypeVar("Policy")
 
 # Parameters of `__init__` that come from the run, and are not settings.
 _SUPPLIED = ("seed", "topology")
@@ -102,7 +100,7 @@ def as_json(value: object) -> Any:
     return json.loads(text, parse_constant=str)
 
 
-def built(name: str, kind: type[Policy], settings: dict[str, Any], **supplied: object) -> Policy:
+def built[Policy](name: str, kind: type[Policy], settings: dict[str, Any], **supplied: object) -> Policy:
     """An instance, which gets each of `supplied` that its `__init__` names."""
     wanted = supplied.keys() & inspect.signature(kind.__init__).parameters
     try:

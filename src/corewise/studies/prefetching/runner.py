@@ -58,7 +58,7 @@ class Plan:
     def window(self, path: Path) -> Window:
         return Window(path, self.warmup, self.instructions, self.warmup_share)
 
-    def with_baseline(self) -> "Plan":
+    def with_baseline(self) -> Plan:
         others = {name: choices for name, choices in self.prefetchers.items() if choices}
         return replace(self, prefetchers={NO_PREFETCHER: []} | others)
 

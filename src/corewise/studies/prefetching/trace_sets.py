@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
 
 from corewise.errors import InputError
 from corewise.machine.config import MOST_CORES
@@ -16,7 +15,6 @@ from corewise.workloads.store import chosen, path_of
 from corewise.workloads.suite import GROUPS, WORKLOADS
 
 EVERY_TRACE = "all traces"
-Cores = TypeVar("Cores")
 
 
 def matches(pattern: str, folder: Path) -> list[Path]:
@@ -58,7 +56,7 @@ def cores_of(entries: Sequence[str], folder: Path) -> list[Path]:
     ]
 
 
-def mixes_of(
+def mixes_of[Cores](
     mixes: Mapping[str, Cores] | Iterable[Cores], paths_of: Callable[[Cores], list[Path]]
 ) -> dict[str, list[Path]]:
     """One that has no name is called after its traces."""

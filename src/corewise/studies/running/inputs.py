@@ -142,5 +142,5 @@ def _digest(name: str) -> str | None:
         if (path := Path(name)).is_dir():
             return digest_of(sorted(each.name for each in path.iterdir() if each.name != "__pycache__"))
         return content_digest(path) if path.is_file() else None
-    except (OSError, ValueError, InputError):
+    except OSError, ValueError, InputError:
         return None

@@ -34,7 +34,7 @@ class Processes:
             pickle.dump(parcel, child.stdin)
             child.stdin.flush()
             outcome: Outcome = pickle.load(child.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except OSError, EOFError, ValueError, pickle.UnpicklingError:
             status = _ended(child)
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             return f"its process ended: {how}"

@@ -10,6 +10,7 @@ from corewise.jit.declarations import is_component
 from corewise.studies.running.job import Job, Result
 from corewise.studies.running.progress import Progress
 from corewise.studies.running.threads import parallel
+lazy from corewise.studies.running.study_runner import StudyRunner
 
 
 class FailedRunsError(InputError):
@@ -59,7 +60,5 @@ def runner_for(
     elif store is None:
         raise InputError("a cluster needs a folder in which to keep the results")
     else:
-        from corewise.studies.running.study_runner import StudyRunner
-
         with StudyRunner(store, progress, workers, cluster) as runner:
             yield runner

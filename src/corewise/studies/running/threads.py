@@ -4,11 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from corewise.studies.running.progress import Progress
-
-Item = TypeVar("Item")
 
 
 @contextmanager
@@ -27,7 +25,7 @@ def thread_pool(workers: int | None, progress: Progress) -> Iterator[ThreadPoolE
 def parallel(workers: int | None, progress: Progress) -> Iterator[Callable[..., list[Any]]]:
     """Gives a `map` that raises the first error."""
 
-    def each(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
+    def each[Item](function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
         futures = [pool.submit(function, item) for item in items]
         finished = wait(futures, return_when=FIRST_EXCEPTION).done
         return [future.result() for future in futures if future in finished]

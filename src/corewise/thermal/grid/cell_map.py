@@ -21,7 +21,7 @@ class _Cover:
         end = np.ceil(blocks.end_m / cell_m - _GRAZE).astype(int)
         if centres_only:
             first, end = (first + end - 1) // 2, (first + end) // 2 + 1
-        self.runs = list(map(slice, first, end))
+        self.runs = list(map(slice, first, end, strict=True))
         self.mean = ((first[:, None] <= index) & (index < end[:, None])) / (end - first)[:, None]
 
 

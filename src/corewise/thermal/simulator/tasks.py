@@ -44,7 +44,7 @@ class Stream:
         """At full speed, on average cores."""
         return float((self.work_s * self.watts) @ self.phases.mean(axis=1)[self.program])
 
-    def taken(self, which: NDArray[np.intp]) -> "Stream":
+    def taken(self, which: NDArray[np.intp]) -> Stream:
         columns = {name: getattr(self, name)[which] for name in ("arrival_s", "work_s", "watts", "program")}
         return replace(self, **columns)
 
@@ -52,7 +52,7 @@ class Stream:
         """How long the tasks take at the least."""
         return float(max((self.arrival_s + self.work_s).max(), self.work_s.sum() / cores))
 
-    def repeated(self, tasks: int, cores: int) -> "Stream":
+    def repeated(self, tasks: int, cores: int) -> Stream:
         """The first `tasks` of this stream played over and over."""
         rounds, which = np.divmod(np.arange(tasks), len(self))
         return replace(self.taken(which), arrival_s=self.arrival_s[which] + rounds * self.span_s(cores))
