@@ -2,10 +2,10 @@ import bz2
 import gzip
 import lzma
 import struct
-from compression import zstd
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,7 +62,7 @@ def test_converting_there_and_back_loses_nothing(tmp_path_factory, layout, data)
     assert (folder / "back").read_bytes() == content
 
 
-@pytest.mark.parametrize("compress", [bytes, lzma.compress, gzip.compress, bz2.compress, zstd.compress])
+@pytest.mark.parametrize("compress", [bytes, lzma.compress, gzip.compress, bz2.compress, zstandard.compress])
 @pytest.mark.parametrize("name", ["trace", "trace.gz", "trace.cwt"])
 def test_the_content_decides_and_not_the_name(tmp_path, compress, name):
     facts = summarise(open_trace(saved(tmp_path, compress(loop(1000)), name)))
@@ -105,7 +105,7 @@ def resized(size):
         (lzma.compress(loop(9000))[:-30], "truncated"),
         (gzip.compress(loop(9000))[:-30], "truncated"),
         (bz2.compress(loop(9000))[:-30], "truncated"),
-        (zstd.compress(loop(9000))[:-30], "truncated"),
+        (zstandard.compress(loop(9000))[:-30], "truncated"),
         (gzip.compress(loop(9000))[:-8] + bytes(8), "damaged"),
         (loop(5000) + bytes(6400), "record 5,001 is not an instruction"),
         (b"1, 20, 7ffe10, 400a10, 0\r\n" * 64, "text file"),

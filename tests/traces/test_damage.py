@@ -5,12 +5,12 @@ import json
 import random
 import struct
 import zlib
-from compression import zstd
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 import pytest
+import zstandard
 from support import DATA, simulate
 
 from corewise.errors import InputError
@@ -34,7 +34,7 @@ class Opened:
     def __init__(self):
         whole = FIXTURE.read_bytes()
         size = TRAILER.unpack(whole[-TRAILER.size :])[0]
-        self.index = json.loads(zstd.decompress(whole[-TRAILER.size - size : -TRAILER.size]))
+        self.index = json.loads(zstandard.decompress(whole[-TRAILER.size - size : -TRAILER.size]))
         image = self.index["image"]
         self.frames = [*image["chunks"], image["pages"], self.index["symbols"]]
         self.counts, edges, offset = [], [], HEADER.size
@@ -44,7 +44,9 @@ class Opened:
             edges.append(list(accumulate(numbers[4:], initial=offset + HEADING.size)))
             offset = edges[-1][-1] + 4
         edges += [[frame["offset"], frame["offset"] + frame["size"]] for frame in self.frames]
-        self.pieces = [[bytearray(zstd.decompress(whole[a:b])) for a, b in pairwise(each)] for each in edges]
+        self.pieces = [
+            [bytearray(zstandard.decompress(whole[a:b])) for a, b in pairwise(each)] for each in edges
+        ]
         front, (_, rows, _, patches) = self.pieces[0][0], self.counts[0]
         self.table = np.frombuffer(front, INSTRUCTION, rows)
         self.patches = np.frombuffer(front, PATCH, patches, self.table.nbytes)
@@ -53,16 +55,16 @@ class Opened:
     def saved(self, path, change_index=lambda index: None):
         whole = HEADER.pack(MAGIC, VERSION)
         for counts, pieces in zip(self.counts, self.pieces, strict=False):
-            frames = list(map(zstd.compress, pieces))
+            frames = list(map(zstandard.compress, pieces))
             stored = b"".join([HEADING.pack(*counts, *map(len, frames)), *frames])
             whole += stored + zlib.crc32(stored, len(whole)).to_bytes(4, "little")
         for frame, (piece,) in zip(self.frames, self.pieces[len(self.counts) :], strict=True):
-            stored = zstd.compress(piece)
+            stored = zstandard.compress(piece)
             frame.update(offset=len(whole), size=len(stored), crc32=zlib.crc32(stored))
             whole += stored
         self.index["offset"] = len(whole)
         change_index(self.index)
-        index = zstd.compress(json.dumps(self.index).encode())
+        index = zstandard.compress(json.dumps(self.index).encode())
         path.write_bytes(whole + index + TRAILER.pack(len(index), zlib.crc32(index), MAGIC))
         return path
 

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, count, pairwise
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
@@ -77,7 +77,7 @@ def _reading(path: Path, what: str) -> Iterator[None]:
         place = ".".join(map(str, error["loc"]))[:80]
         cause = ": ".join(filter(None, [place, error["msg"]]))
         raise InputError(f"{path}: {what} is damaged: {cause}") from None
-    except (ValueError, zstd.ZstdError) as error:
+    except (ValueError, zstandard.ZstdError) as error:
         raise InputError(f"{path}: {what} is damaged: {str(error).splitlines()[0]}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -122,14 +122,10 @@ def _within_limit(size: int) -> int:
 
 
 def _decompressed(compressed: memoryview, size: int | None = None) -> bytes:
-    stated = zstd.get_frame_info(compressed).decompressed_size
-    if stated is None or size not in (None, _within_limit(stated)):
+    stated = _within_limit(zstandard.frame_content_size(compressed))
+    if size not in (None, stated):
         raise ValueError("its size is wrong")
-    # One frame only: zstd.decompress would go on to others, of any size.
-    content = zstd.ZstdDecompressor().decompress(compressed, stated)
-    if len(content) != stated:
-        raise ValueError("it is cut short")
-    return content
+    return zstandard.decompress(compressed)
 
 
 def _batches(path: Path, index: Index, pages: int) -> Iterator[Batch]:

@@ -2,10 +2,10 @@
 
 import zlib
 from array import array
-from compression import zstd
 from typing import Any, BinaryIO
 
 import numpy as np
+import zstandard
 
 from corewise.errors import InputError
 from corewise.settings import Settings
@@ -36,7 +36,7 @@ class Writer:
         self, file: BinaryIO, parts: frozenset[Part], level: int, layout: Layout = "standard"
     ) -> None:
         self._file, self._parts, self._layout = file, parts, layout
-        self._compressor = zstd.ZstdCompressor(level)
+        self._compressor = zstandard.ZstdCompressor(level)
         self._chunks: list[Frame] = []
         self._pages, self._open_chunk = array("q"), bytearray()
         self._mappings: list[tuple[int, int]] = []
@@ -97,7 +97,7 @@ class Writer:
 
     def _compressed(self, content: bytes | bytearray | memoryview) -> bytes:
         _check_size(content)
-        return self._compressor.compress(content, zstd.ZstdCompressor.FLUSH_FRAME)
+        return self._compressor.compress(content)
 
     def _json_frame(self, content: Settings) -> dict[str, Any]:
         try:
