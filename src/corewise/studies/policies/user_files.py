@@ -2,22 +2,20 @@
 
 import importlib.util
 import linecache
-import re
 import signal
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from corewise.errors import ComponentError, InputError
+lazy from corewise.studies.running.imports import import_statements, spec_of
 
 MODULE_PREFIX = "corewise_user_"
 PACKAGED_FILES: dict[str, Path] = {}  # Of the policies from installed packages, by name.
-_IMPORT = re.compile(r"^\s*(?:lazy\s+)?(?:from|import)\s+(\w+)", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -84,16 +82,10 @@ def _executed(path: Path, source: bytes) -> Any:
 
 def _check_neighbours(path: Path, seen: set[Path]) -> None:
     """Python keeps one module of each name, so two policies' folders cannot each have a helper.py."""
-    for name in _IMPORT.findall(path.read_text(errors="replace")):
+    for name in (each.partition(".")[0] for each in import_statements(path.read_bytes())):
         neighbour = path.with_name(f"{name}.py")
-        if neighbour.is_file() and neighbour not in seen and (loaded := _file_of(name)):
+        spec = spec_of(name) if neighbour.is_file() and neighbour not in seen else None
+        if spec and spec.has_location and (loaded := spec.origin):
             if not neighbour.samefile(loaded):
                 raise InputError(f"{path}: would import {loaded} in place of {neighbour}; rename one of them")
             _check_neighbours(neighbour, seen | {neighbour})
-
-
-def _file_of(module: str) -> str | None:
-    """What importing it gave or, if the import is lazy, will give."""
-    if module in sys.modules:
-        return getattr(sys.modules[module], "__file__", None)
-    return getattr(PathFinder.find_spec(module), "origin", None)

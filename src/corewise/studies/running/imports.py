@@ -28,7 +28,7 @@ def imports_of(module: str) -> Imports:
     found, waiting, seen = Imports({}, set()), [(module, module)], set()
     while waiting:
         name, importer = waiting.pop()
-        spec = None if name in seen or name in _IRRELEVANT else _spec(name)
+        spec = None if name in seen or name in _IRRELEVANT else spec_of(name)
         if not (spec and spec.origin and spec.has_location):
             continue
         path, package = Path(spec.origin), name.partition(".")[0]
@@ -49,14 +49,14 @@ def is_installed(path: Path) -> bool:
     return bool(_LIBRARY_FOLDERS & set(path.parts)) or path.is_relative_to(STANDARD_LIBRARY)
 
 
-def _spec(name: str) -> ModuleSpec | None:
+def spec_of(name: str) -> ModuleSpec | None:
     """Unlike `find_spec` alone, this imports no parent."""
     if name in sys.modules:
         return getattr(sys.modules[name], "__spec__", None)
     parent, _, last = name.rpartition(".")
     if not parent:
         return find_spec(name)
-    folders = getattr(_spec(parent), "submodule_search_locations", None)
+    folders = getattr(spec_of(parent), "submodule_search_locations", None)
     if not (folders and (spec := PathFinder.find_spec(last, list(folders)))):
         return None
     spec.name = name
@@ -64,7 +64,7 @@ def _spec(name: str) -> ModuleSpec | None:
 
 
 def _imported(module: str, path: Path, package: str) -> Iterator[str]:
-    for name in _import_statements(path.read_bytes()) if path.suffix == ".py" else ():
+    for name in import_statements(path.read_bytes()) if path.suffix == ".py" else ():
         if package or not name.startswith("."):
             yield resolve_name(name, package)
     if not is_ours(module):
@@ -78,7 +78,7 @@ def _imported(module: str, path: Path, package: str) -> Iterator[str]:
 
 
 @lru_cache(1024)
-def _import_statements(source: bytes) -> list[str]:
+def import_statements(source: bytes) -> list[str]:
     """Of `from a import b`, both `a` and `a.b`, which may be a module."""
     names = []
     try:
