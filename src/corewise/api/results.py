@@ -35,7 +35,7 @@ class Explanation(dict[str, Any]):
 
     def to_frame(self) -> DataFrame:
         """A row for each of the costliest loads."""
-        return _frame([flattened(load) for load in self["loads"]])
+        return DataFrame([flattened(load) for load in self["loads"]])
 
     def __repr__(self) -> str:
         return _printed(print_explanation, self)
@@ -46,11 +46,11 @@ class Results(list[dict[str, Any]]):
 
     def to_frame(self) -> DataFrame:
         """A row for each run, as in a study's results.csv."""
-        return _frame(views_of(self).rows())
+        return DataFrame(views_of(self).rows())
 
     def means(self) -> DataFrame:
         """The means over seeds with their 95% margins, as in a study's summary.csv."""
-        return _frame(views_of(self).means())
+        return DataFrame(views_of(self).means())
 
     @property
     def figure_names(self) -> list[str]:
@@ -76,10 +76,6 @@ class Results(list[dict[str, Any]]):
 
     def _repr_html_(self) -> str | None:
         return views_of(self).tables() if self else None
-
-
-def _frame(rows: list[dict[str, Any]]) -> DataFrame:
-    return DataFrame(rows)
 
 
 def _printed(show: Callable[..., None], *what: object) -> str:

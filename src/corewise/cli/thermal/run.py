@@ -97,6 +97,7 @@ def _aside(text: str) -> None:
 
 
 def _choice(typed: str) -> Choice:
+    """Naming `parse_scheduler` in the launcher would import it there, and delay the jobs."""
     return parse_scheduler(typed)
 
 
