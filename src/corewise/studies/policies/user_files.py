@@ -82,7 +82,7 @@ def _executed(path: Path, source: bytes) -> Any:
 
 def _check_neighbours(path: Path, seen: set[Path]) -> None:
     """Python keeps one module of each name, so two policies' folders cannot each have a helper.py."""
-    for name in (each.partition(".")[0] for each in import_statements(path.read_bytes())):
+    for name in dict.fromkeys(each.partition(".")[0] for each in import_statements(path.read_bytes())):
         neighbour = path.with_name(f"{name}.py")
         spec = spec_of(name) if neighbour.is_file() and neighbour not in seen else None
         if spec and spec.has_location and (loaded := spec.origin):
