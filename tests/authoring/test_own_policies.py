@@ -56,6 +56,17 @@ def test_the_commands_write_and_check_a_file(tmp_path):
     assert done.returncode == 0 and "none was used" in done.stdout
 
 
+def test_a_dictionary_is_not_reported_as_free_storage(tmp_path):
+    (tmp_path / "mine.py").write_text(PLAIN + "    def __init__(self):\n        self.seen = {}\n")
+    window = SQLITE, "--instructions", "20k"
+    assert "no figure for its storage" in cli("check", "prefetcher", "mine.py:Ahead", cwd=tmp_path).stdout
+    alone = cli("run", *window, "--l1d", "mine.py:Ahead", cwd=tmp_path).stdout
+    assert alone.split()[-3:] == ["storage", "bytes", "-"]
+    compared = cli("compare", *window, "-p", "ip-stride", "-p", "mine.py:Ahead+sms", cwd=tmp_path).stdout
+    counted, unknown = (line.split()[-1] for line in compared.strip().splitlines()[-2:])
+    assert float(counted) > 0 and unknown == "-"
+
+
 @pytest.mark.parametrize(
     "name", ["mine", "Mine", "link", "random", "access", "none", "2fast", "a b", "", "no/where"]
 )

@@ -19,6 +19,7 @@ from corewise.jit import (
     component,
     interface,
     storage_bits,
+    storage_bytes,
 )
 from corewise.learning.hashing import mix
 
@@ -222,5 +223,12 @@ def test_shifts_are_pythons_cut_to_a_word(word, count):
 
 def test_a_plain_class_pays_for_arrays_wherever_it_keeps_them():
     helper = SimpleNamespace(table=Ints(10, 3), numpy=np)
-    plain = SimpleNamespace(ways=[Ints(4, 8), Ints(4, 8)], by_name={"a": helper, "b": helper, "c": 1})
+    plain = SimpleNamespace(ways=[Ints(4, 8), Ints(4, 8)], by_name={"a": helper, "b": helper})
+    plain.last, plain.offsets, plain.uses = 7, (1, 2), frozenset({"hints"})
     assert storage_bits(plain) == 2 * 4 * 8 + 10 * 3
+    assert storage_bytes(plain) == 12
+
+
+@pytest.mark.parametrize("table", [{}, {1: 2}, [0], {3}, np.zeros(4), [Ints(4, 8), SimpleNamespace(line=0)]])
+def test_a_table_without_a_width_leaves_the_storage_unknown(table):
+    assert storage_bytes(SimpleNamespace(counted=Ints(4, 8), helper=SimpleNamespace(table=table))) is None

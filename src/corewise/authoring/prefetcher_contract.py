@@ -8,7 +8,6 @@ from itertools import pairwise, product
 
 from corewise.authoring.contract import ContractError, check_learning, check_repeats, during
 from corewise.jit import storage_bytes
-from corewise.jit.declarations import is_component
 from corewise.machine.config import LEVELS, MachineConfig
 from corewise.machine.loading import load_machine
 from corewise.machine.machine import Machine
@@ -52,11 +51,8 @@ def _notes(prefetcher: Prefetcher, account: Result) -> Iterator[str]:
             f"note: it asked for {account['requested']:,} lines of a stream, a list and an index array, "
             "and none was used; a line is a byte address divided by 64"
         )
-    if not is_component(type(prefetcher)):
-        yield (
-            "note: it is not compiled, and only its corewise arrays count as storage: "
-            f"{storage_bytes(prefetcher):,} bytes"
-        )
+    if storage_bytes(prefetcher) is None:
+        yield "note: it keeps a table that is not a corewise array, so reports give no figure for its storage"
 
 
 def _run(choice: Choice, trace: Trace) -> tuple[Prefetcher, Result]:

@@ -5,8 +5,7 @@ import functools
 import inspect
 import operator
 import os
-from collections.abc import Callable, Iterable
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -95,33 +94,6 @@ def can_remember(instance: object, methods: tuple[str, ...]) -> bool:
 @kept_if_ours
 def _assigns_a_field(cls: type, methods: tuple[str, ...]) -> bool:
     return Reach(cls, methods).assigns_a_field()
-
-
-def storage_bytes(*holders: object) -> int:
-    return -(-sum(map(storage_bits, holders)) // 8)
-
-
-def storage_bits(root: object) -> int:
-    """The size of all the arrays that an object holds, directly or not, each counted once."""
-    found: dict[int, Any] = {}
-    waiting: list[Any] = [root]
-    while waiting:
-        item = waiting.pop()
-        if id(item) not in found:
-            found[id(item)] = item
-            waiting.extend(each for each in _held_by(item) if not isinstance(each, int | float))
-    return sum(item.storage_bits for item in found.values() if is_array(type(item)))
-
-
-def _held_by(item: object) -> Iterable[object]:
-    if is_component(type(item)):
-        held: dict[str, object] = vars(item)["_held"]
-        return held.values()
-    if isinstance(item, list | tuple):
-        return item
-    # Through a class or a module, everything could be reached.
-    members = {} if isinstance(item, type | ModuleType) else getattr(item, "__dict__", {})
-    return (item if isinstance(item, dict) else members).values()
 
 
 def _property(name: str, field: Field) -> property:

@@ -82,7 +82,7 @@ MIX_SCORES = [
 RATES = [_rate(metric) for metric in ("coverage", "accuracy", "timeliness")]
 TRAFFIC = Column("DRAM B/KI", lambda run: 1000 * run["dram"]["bytes"] / run["instructions"], ",.0f")
 ENERGY = Column("energy nJ/I", lambda run: run["energy"]["total"], ".2f")
-STORAGE = Column("storage KiB", lambda run: storage_bytes_of(run) / 1024, ",.1f")
+STORAGE = Column("storage KiB", lambda run: (size := storage_bytes_of(run)) and size / 1024, ",.1f")
 
 
 class Summary:
@@ -201,8 +201,9 @@ class Summary:
         return printable(" on ".join(filter(None, [name, machine * (len(self.machines) > 1)])))
 
 
-def storage_bytes_of(run: Result) -> int:
-    return sum(each["storage_bytes"] for each in run["prefetchers"].values())
+def storage_bytes_of(run: Result) -> int | None:
+    sizes = [each["storage_bytes"] for each in run["prefetchers"].values()]
+    return None if None in sizes else sum(sizes)
 
 
 def outcomes_of(cell: Cell) -> dict[str, int]:

@@ -60,7 +60,8 @@ def print_trace(run: Result) -> None:
             ["outcome", "count"], [[(OUTCOME_NAMES[key], f"{n:,}") for key, n in run["outcomes"].items()]]
         )
     for level, account in run["prefetchers"].items():
-        rows = [*account_rows([account]), ["storage bytes", f"{account['storage_bytes']:,}"]]
+        size = account["storage_bytes"]
+        rows = [*account_rows([account]), ["storage bytes", "-" if size is None else f"{size:,}"]]
         print_table([printable(f"{account['name']} at {level}"), ""], [rows])
 
 

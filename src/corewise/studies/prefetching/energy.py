@@ -56,9 +56,8 @@ def _prefetching_nj(run: Result, level: str, lookup_nj: dict[str, float]) -> flo
         each["level"] == level and each["trigger"] == "all" for each in run["settings"]["prefetchers"]
     )
     events = cache["accesses"] if sees_hits else cache["misses"] + cache["covered"]
-    return float(
-        looked_up * lookup_nj[level] + sent * path_nj + events * _lookup_nj(account["storage_bytes"])
-    )
+    own_nj = _lookup_nj(account["storage_bytes"] or 0)
+    return float(looked_up * lookup_nj[level] + sent * path_nj + events * own_nj)
 
 
 def _lookup_nj(size_bytes: int) -> float:
