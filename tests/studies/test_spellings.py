@@ -85,6 +85,21 @@ def test_the_cause_is_named(home, typed, cause):
         parse_choice(typed)
 
 
+def test_a_choice_among_numbers_can_be_typed(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import enum, typing\n"
+        "from corewise.machine.prefetcher import Prefetcher\n"
+        "Mode = enum.Enum('Mode', ['SLOW', 'FAST'])\n"
+        "class Mine(Prefetcher):\n"
+        "    def __init__(self, mode: Mode = Mode.SLOW, ways: typing.Literal[2, 4] = 2): pass\n"
+        "    def on_access(self, access): pass\n"
+    )
+    settings = parse_choice(f"{tmp_path}/mine.py:Mine:mode=2,ways=4").settings
+    assert (settings["mode"].name, settings["ways"]) == ("FAST", 4)
+    with pytest.raises(InputError, match="ways: Input should be 2 or 4, not '3'"):
+        parse_choice(f"{tmp_path}/mine.py:Mine:ways=3")
+
+
 def test_a_result_has_its_settings_as_plain_json():
     class Mode(enum.Enum):
         FAST = "fast"

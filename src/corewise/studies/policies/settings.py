@@ -5,9 +5,10 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, PydanticUserError, create_model
 from pydantic_core import to_jsonable_python
@@ -36,6 +37,14 @@ def _as_written(value: object) -> object:
 
 # For a parameter whose type neither an annotation nor a default gives.
 _UNTYPED = Annotated[Any, BeforeValidator(_as_written)]
+
+
+def _as_option(value: object, kind: object) -> object:
+    """Pydantic reads text as a number, but not where the number is one of an enum's or a `Literal`'s."""
+    options = get_args(kind) if get_origin(kind) is Literal else ()
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        options = tuple(member.value for member in kind)
+    return {str(each): each for each in options}.get(value, value) if isinstance(value, _Typed) else value
 
 
 def key_values(text: str, typed: str) -> dict[str, Any]:
@@ -85,6 +94,7 @@ def complete_settings(
     }
     if given and not (fields or more):
         raise InputError(f"{typed}: has no settings")
+    given = given | {name: _as_option(given[name], fields[name][0]) for name in given.keys() & fields}
     model = create_model(kind.__name__, __base__=Settings, **{**fields, **more})
     try:
         return validated(model, given, typed).model_dump()
