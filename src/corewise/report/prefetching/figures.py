@@ -57,6 +57,8 @@ def bars(summary: Summary, column: Column, each_trace: bool = True) -> Figure:
     axes.set_yticks(centres, map(shortened, groups))
     axes.use_sticky_edges = not is_speedup
     axes.margins(x=0.07)
+    if not is_speedup:
+        axes.set_xlim(left=0)  # With few seeds, an interval can reach below what is possible.
     axes.axvline(origin, color="black", linewidth=0.8)
     axes.set(xlabel=column.title, ylim=(centres[-1] + len(names) / 2 + 0.4, -0.9))
     axes.grid(axis="x")
