@@ -223,9 +223,14 @@ def test_shifts_are_pythons_cut_to_a_word(word, count):
 
 def test_a_plain_class_pays_for_arrays_wherever_it_keeps_them():
     helper = SimpleNamespace(table=Ints(10, 3), numpy=np)
+    plain = SimpleNamespace(ways=[Ints(4, 8), Ints(4, 8)], by_name={"a": helper, "b": helper, "c": 1})
+    assert storage_bits(plain) == 2 * 4 * 8 + 10 * 3
+
+
+def test_registers_and_constants_leave_the_storage_known():
+    helper = SimpleNamespace(table=Ints(10, 3), numpy=np)
     plain = SimpleNamespace(ways=[Ints(4, 8), Ints(4, 8)], by_name={"a": helper, "b": helper})
     plain.last, plain.offsets, plain.uses = 7, (1, 2), frozenset({"hints"})
-    assert storage_bits(plain) == 2 * 4 * 8 + 10 * 3
     assert storage_bytes(plain) == 12
 
 

@@ -7,7 +7,6 @@ from functools import cache
 from itertools import pairwise, product
 
 from corewise.authoring.contract import ContractError, check_learning, check_repeats, during
-from corewise.jit import storage_bytes
 from corewise.machine.config import LEVELS, MachineConfig
 from corewise.machine.loading import load_machine
 from corewise.machine.machine import Machine
@@ -41,17 +40,17 @@ def check_prefetcher(choice: Choice) -> Iterator[str]:
     if prefetcher.learned:
         fresh, trained = choice.install(SEED).prefetcher, state_of(prefetcher, choice.settings)
         yield from check_learning(choice, fresh, trained, lambda each: _run(each, _sampler())[0])
-    yield from _notes(prefetcher, result["prefetchers"][choice.placement.level])
+    yield from _notes(result["prefetchers"][choice.placement.level])
 
 
-def _notes(prefetcher: Prefetcher, account: Result) -> Iterator[str]:
+def _notes(account: Result) -> Iterator[str]:
     used = account["fates"]["timely"] + account["fates"]["late"]
     if not used:
         yield (
             f"note: it asked for {account['requested']:,} lines of a stream, a list and an index array, "
             "and none was used; a line is a byte address divided by 64"
         )
-    if storage_bytes(prefetcher) is None:
+    if account["storage_bytes"] is None:
         yield "note: it keeps a table that is not a corewise array, so reports give no figure for its storage"
 
 
